@@ -26,8 +26,12 @@ GENERATED = "Generated data: it shows that a method works, never that personalit
 
 
 @dataclass(frozen=True, eq=False)
-class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold names"):
-    """One catalogue. `matrix` has a row per user of the dataset; for ratings, a stored zero is a rating."""
+class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold names attributes"):
+    """One catalogue. `matrix` has a row per user of the dataset; for ratings, a stored zero is a rating.
+
+    `attributes` is indexed by item, with a column of categories for each of artist, genre and so on. An item
+    with several genres has several rows.
+    """
 
     matrix: Matrix
     items: pd.Index
@@ -35,6 +39,17 @@ class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold na
     scale: Scale | None = None
     threshold: float | None = None
     names: pd.Series | None = None
+    attributes: pd.DataFrame | None = None
+
+    @cached_property
+    def groups(self) -> dict[str, Matrix]:
+        """For each item attribute, a row per item and a column per value, with a one where it has that."""
+        groups = {}
+        for name, column in () if self.attributes is None else self.attributes.items():
+            known, shape = column.dropna(), (len(self.items), len(column.cat.categories))
+            pairs = matrices.from_pairs(self.items.get_indexer(known.index), known.cat.codes, shape)
+            groups[str(name)] = matrices.binary(pairs)
+        return groups
 
     def is_like(self, ratings: np.ndarray) -> np.ndarray:
         """A rating is a like from `threshold` up or, without one, above the scale's midpoint."""
@@ -114,6 +129,11 @@ class Dataset(
     def likes(self) -> Matrix:
         return self.domain.likes
 
+    @property
+    def item_attributes(self) -> pd.DataFrame:
+        """What is known of the target's items, such as their artists. An item may have several rows."""
+        return pd.DataFrame(index=self.items) if self.domain.attributes is None else self.domain.attributes
+
     @cached_property
     def scores(self) -> np.ndarray:
         """The traits on the paper's 1–5 scale."""
@@ -176,6 +196,26 @@ class Dataset(
         return replace(
             self, domains=self.domains | {self.target: replace(self.domain, matrix=likes, kind=kind)}
         )
+
+    def with_item_attributes(self, table: pd.DataFrame | None) -> Self:
+        """The same data with this table, indexed by item, as its `item_attributes`. None takes them away.
+
+        Every value is a category. An item that only the table names joins the catalogue, with no likes.
+        """
+        domain = replace(self.domain, attributes=None)
+        if table is not None:
+            columns = {str(name): pd.Categorical(as_ids(column)) for name, column in table.items()}
+            table = pd.DataFrame(columns, as_ids(table.index).rename("item"))
+            if table.index.hasnans or not table.index.isin(self.items).any():
+                raise InputError(f"item_attributes must be indexed by items, such as {some(self.items, 3)}.")
+            items, old = self.items.union(table.index.unique()), domain.matrix
+            places = items.get_indexer(self.items)[old.indices]
+            matrix = matrices.from_pairs(
+                matrices.row_of_entries(old), places, (old.shape[0], len(items)), old.data
+            )
+            names = None if domain.names is None else domain.names.reindex(items)
+            domain = replace(domain, matrix=matrix, items=items, names=names, attributes=table)
+        return replace(self, domains=self.domains | {self.target: domain})
 
     def with_users(self, kept: np.ndarray) -> Self:
         """The same catalogues, with only the users for whom `kept` is true."""

@@ -56,11 +56,12 @@ def _listening() -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
 
 
 def pers_bias() -> Dataset:
-    """How often each user listened to each track."""
+    """How often each user listened to each track. A track's `artist` is their name in lower case."""
     events, tracks, traits = _listening()
     logs = {"music": Log(events, "counts", names=tracks["name"])}
     notes = [f"{len(events):,} listening events were added up by user and track."]
-    return build_dataset(logs, traits, name="pers-bias", caveat=_INFERRED, notes=notes)
+    data = build_dataset(logs, traits, name="pers-bias", caveat=_INFERRED, notes=notes)
+    return data.with_item_attributes(tracks["key"].to_frame("artist"))
 
 
 def pers_bias_artists() -> Dataset:
