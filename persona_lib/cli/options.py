@@ -18,7 +18,7 @@ class _Pairs(argparse.Action):
         pairs = getattr(options, self.dest) or {}
         if not name or not value or (name in pairs and self.dest != "columns"):
             parser.error(f"{option} takes {self.metavar}, each name once, not {text!r}")
-        values = _COMMA.split(value) if name in ("ignore", "category") else [value]
+        values = _COMMA.split(value) if name in ("ignore", "category", "list") else [value]
         pairs[name] = [*pairs.get(name, []), *values] if self.dest == "columns" else value
         setattr(options, self.dest, pairs)
 
@@ -91,6 +91,7 @@ def command_parser() -> argparse.ArgumentParser:
     study.add_argument("--min-likes", type=int, metavar="N", help="for a test user (default: 20 if possible)")
     add = _add_reading_options(study, "1 5")
     add("--item-names", metavar="FILE", help="a table of items and their names")
+    add("--item-attributes", metavar="FILE", help="a catalogue, with columns such as item, artist and genre")
     add("--target", metavar="DOMAIN", help="the domain to recommend in, if the file has several")
 
     recommend = command("recommend", "make lists for newcomers from a saved model")

@@ -17,7 +17,7 @@ from persona_lib.shipping import chapters
 def main(out: Path, **options: Any) -> int:
     """Run the chapter with the options as its parameters, and print the verdict."""
     out, given = out.absolute(), {name: value for name, value in options.items() if value is not None}
-    files = given.keys() & {"likes", "traits", "item_names"}
+    files = given.keys() & {"likes", "traits", "item_names", "item_attributes"}
     if len(given.get("attributes", ())) == 1 and Path(given["attributes"][0]).expanduser().is_file():
         given["attributes"], files = given["attributes"][0], files | {"attributes"}
     if Path(given.get("questionnaire", "")).suffix:

@@ -13,7 +13,7 @@ from scipy import special
 
 from persona_lib.data import matrices
 from persona_lib.data.dataset import GENERATED, Dataset, Domain
-from persona_lib.errors import check_number, check_whole
+from persona_lib.errors import InputError, check_number, check_whole
 from persona_lib.threads import kernel
 from persona_lib.traits.scales import TRAITS
 
@@ -71,14 +71,16 @@ def synthetic(
     effect: float = 1.0,
     shared: float = 0.5,
     age_effect: float | None = None,
+    genres: bool = False,
 ) -> Dataset:
     """A notebook-sized dataset.
 
     `effect` is how far personality moves taste; at zero, traits are independent of all likes. `shared` is the
     fraction of the rest of a person's taste that is common to all domains, from 0 to 1. With an `age_effect`,
     people also have a gender, which says nothing, and an age, which goes with their traits and moves taste.
+    With `genres`, each item's true genre is an item attribute.
     """
-    return _generate("synthetic", _NOTEBOOK, seed, users, effect, shared, age_effect)
+    return _generate("synthetic", _NOTEBOOK, seed, users, effect, shared, age_effect, genres)
 
 
 def synthetic_paper(
@@ -87,9 +89,10 @@ def synthetic_paper(
     effect: float = 1.0,
     shared: float = 0.5,
     age_effect: float | None = None,
+    genres: bool = False,
 ) -> Dataset:
     """The same process at the size of the 2016 paper's Table 1."""
-    return _generate("synthetic-paper", _PAPER, seed, users, effect, shared, age_effect)
+    return _generate("synthetic-paper", _PAPER, seed, users, effect, shared, age_effect, genres)
 
 
 def draw_traits(rng: np.random.Generator, users: int) -> np.ndarray:
@@ -106,7 +109,10 @@ def _generate(
     effect: float,
     shared: float,
     age_effect: float | None,
+    with_genres: bool,
 ) -> Dataset:
+    if not isinstance(with_genres, bool):
+        raise InputError(f"genres must be True or False, not {with_genres!r}.")
     users = check_whole("users", users, 10, MOST_USERS)
     effect, shared = check_number("effect", effect, 0, 10), check_number("shared", shared, 0, 1)
     people, *streams, ages = np.random.default_rng(check_whole("seed", seed)).spawn(2 + len(shapes))
@@ -127,7 +133,7 @@ def _generate(
             gaps = maturity[:, None] - ages.permutation(np.linspace(-2, 2, genres))
             leaning += 3 * check_number("age_effect", age_effect, 0, 10) * np.exp(-(gaps**2) / 4)
         activity = (common_activity + rng.standard_normal(users)) / np.sqrt(2)
-        domains[domain] = _draw_domain(rng, domain, shape, leaning, activity)
+        domains[domain] = _draw_domain(rng, domain, shape, leaning, activity, with_genres)
     table = pd.DataFrame(traits, index=ids, columns=list(TRAITS))
     return Dataset(table, domains, "music", name=name, caveat=GENERATED, attributes=attributes)
 
@@ -145,7 +151,12 @@ def personality_leaning(rng: np.random.Generator, traits: np.ndarray, genres: in
 
 
 def _draw_domain(
-    rng: np.random.Generator, domain: str, shape: _Shape, leaning: np.ndarray, activity: np.ndarray
+    rng: np.random.Generator,
+    domain: str,
+    shape: _Shape,
+    leaning: np.ndarray,
+    activity: np.ndarray,
+    with_genres: bool,
 ) -> Domain:
     users, genres = leaning.shape
     sizes = np.minimum(np.ceil(shape.median_likes * np.exp(shape.log_spread * activity)), shape.most_likes)
@@ -164,7 +175,10 @@ def _draw_domain(
     labels = np.array(_GENRES[domain].split())[genre]
     names = pd.Series(labels).str.cat((pd.Series(genre).groupby(genre).cumcount() + 1).astype(str), sep=" ")
     matrix = matrices.from_pairs(rows, column[drawn], (users, shape.items))
-    return Domain(matrix, items, names=names.set_axis(items[column]).reindex(items))
+    known = (
+        pd.DataFrame({"genre": pd.Categorical(labels)}, items[column]).reindex(items) if with_genres else None
+    )
+    return Domain(matrix, items, names=names.set_axis(items[column]).reindex(items), attributes=known)
 
 
 @kernel

@@ -76,9 +76,13 @@ def plan_studies(data: Dataset, max_size: int = 10, min_likes: int | None = None
         lack = f"It needs {FEWEST_USERS} users with {what}, and there are {head_count(chosen.sum())}."
         return lack if chosen.sum() < FEWEST_USERS else ""
 
+    # An item that only a catalogue names is never one to find, so it makes no ranking harder.
+    ranked = int(np.count_nonzero(np.bincount(data.domain.matrix.indices)))
+    besides = " with any feedback" * (ranked < len(data.items))
+
     def too_small(items: int) -> str:
-        lack = f"It needs {items} items to rank, and there are {len(data.items):,}."
-        return lack if len(data.items) < items else ""
+        lack = f"It needs {items} items to rank, and there are {ranked:,}{besides}."
+        return lack if ranked < items else ""
 
     enough = f"{min_likes} likes or more"
     ranking = too_small(FEWEST_ITEMS) or too_few(is_test, enough)

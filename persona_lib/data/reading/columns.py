@@ -89,7 +89,7 @@ class Columns:
         for role, names in (named or {}).items():
             if role not in _USUAL and isinstance(names, str) and names in _USUAL:
                 role, names = names, role  # written as for DataFrame.rename
-            check_choice("role in columns", role, [*_USUAL, "questions", "category", "ignore"])
+            check_choice("role in columns", role, [*_USUAL, "questions", "category", "list", "ignore"])
             self.named.setdefault(role, []).extend(map(str, listed(names)))
 
     def ranked(self, role: str, names: Iterable[str]) -> list[list[str]]:

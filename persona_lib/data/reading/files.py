@@ -167,6 +167,7 @@ def _sheet(content: bytes, label: str, holds: str, settings: Settings) -> tuple[
         "traits": {"user", *TRAIT_ROLES},
         "attributes": {"user", "about"},
         "item_names": {"item", "name"},
+        "item_attributes": {"item", "name", "maker"},
     }
     fitting, starts, merits = wanted.get(holds, {"user", "item"}), {}, {}
     for name in (name for name, page in pages.items() if page.height):
@@ -212,6 +213,10 @@ def _names(cells: Any, width: int, label: str) -> list[str]:
     return list(names)
 
 
+def _sequences(header: Any) -> set[str]:
+    return {untyped(name) for cell in header if (name := str(cell).strip()).endswith(":token_seq")}
+
+
 def _is_blank(text: pd.Series) -> np.ndarray:
     return ((text == "") | text.str.isspace()).to_numpy(bool)
 
@@ -247,6 +252,7 @@ def _from_grid(grid: pd.DataFrame, label: str, holds: str, settings: Settings, d
     table = Table(
         label, holds, (cells.drop(blank.index) if len(blank) else cells)[filled], settings, names, delimiter
     )
+    table.sequences = _sequences(grid.iloc[0])
     if grid.index[0] > 1:
         table.note(f"the table starts in row {grid.index[0]}.")
     return table
@@ -257,8 +263,9 @@ def _from_frame(frame: pd.DataFrame, label: str, holds: str, settings: Settings,
     check_shape(label, *frame.shape)
     header = settings.of("header", holds)
     names = _names(frame.columns if header in (None, True) else header, frame.shape[1], label)
+    sequences = _sequences(frame.columns)
     frame, rows = frame.set_axis(names, axis=1), pd.RangeIndex(first_row, first_row + len(frame))
     named = [name for name in frame.index.names if name is not None and name not in names]
     cells = (frame.reset_index(named) if named else frame).set_axis(rows).rename(columns=str)
     labels = None if named else pd.Series(frame.index.get_level_values(0), index=rows)
-    return Table(label, holds, cells, settings, names, row_labels=labels)
+    return Table(label, holds, cells, settings, names, row_labels=labels, sequences=sequences)

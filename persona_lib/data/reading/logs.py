@@ -32,7 +32,7 @@ def logs_in(
     """
     count, layout = len(table.cells), table.settings.layout if table.holds == "likes" else None
     for joined in table.settings.columns.named.get("item", []):
-        _join_columns(table, joined)
+        join_columns(table, joined)
     wide = layout == "wide" or (layout is None and _looks_wide(table))
     if wide:
         logs = wide_logs(
@@ -181,7 +181,7 @@ def wide_logs(table: Table, items: list[str], by_columns: bool = False) -> dict[
     return _logs(table, rows, kind, names if len(names) else None, by_columns)
 
 
-def _join_columns(table: Table, joined: str) -> None:
+def join_columns(table: Table, joined: str) -> None:
     """The item "artist+track" is the two columns together. A row without the last one has no item."""
     parts = joined.split("+")
     if joined not in table.cells and set(parts) <= set(table.free):

@@ -235,7 +235,7 @@ def attributes_in(
     table, columns = replace(table, holds="attributes"), {}
     others = {*table.candidates("user"), *table.candidates("ignore"), *filter(is_unnamed, table.free)}
     for name in [name for name in table.free if name not in others] if names is None else names:
-        if (column := _attribute(table, name, None if like is None else like[name])) is not None:
+        if (column := typed_attribute(table, name, None if like is None else like[name])) is not None:
             columns[name] = column
         elif names is not None:
             remedy = f"Leave it out of {option('attributes')}."
@@ -249,7 +249,7 @@ def attributes_in(
     return by_user(table, pd.DataFrame(columns))
 
 
-def _attribute(table: Table, name: str, like: pd.Series | None) -> pd.Series | None:
+def typed_attribute(table: Table, name: str, like: pd.Series | None) -> pd.Series | None:
     codes, text = table.text([name])
     codes, text = codes[:, 0], text.mask(text.str.lower().isin(_GAPS), "")
     people = np.bincount(codes % len(text), minlength=len(text)) * (text != "").to_numpy(bool)

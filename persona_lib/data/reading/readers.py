@@ -15,6 +15,7 @@ from persona_lib.data.dataset import Dataset, Log, build_dataset
 from persona_lib.data.ids import as_ids
 from persona_lib.data.reading.columns import TRAIT_ROLES, Selection, plain
 from persona_lib.data.reading.files import Source, open_table
+from persona_lib.data.reading.items import with_catalogue
 from persona_lib.data.reading.limits import check_size
 from persona_lib.data.reading.logs import logs_in, names_in, pick_log, wide_logs
 from persona_lib.data.reading.options import Options, Settings
@@ -26,6 +27,7 @@ from persona_lib.traits.scales import Scale
 
 Likes: TypeAlias = Source | sparse.sparray | sparse.spmatrix
 Names: TypeAlias = Source | Mapping[Any, str] | pd.Series
+Catalogue: TypeAlias = Source | Mapping[Any, Any] | pd.Series
 
 
 def read_dataset(
@@ -36,6 +38,7 @@ def read_dataset(
     questionnaire: Form | None = None,
     attributes: Source | Selection | None = None,
     item_names: Names | None = None,
+    item_attributes: Catalogue | None = None,
     sources: Mapping[str, Source | Log] | None = None,
     target: str | None = None,
     users: Iterable[Any] | None = None,
@@ -46,7 +49,8 @@ def read_dataset(
 
     `traits` holds scores on `trait_scale`, or the answers to a `questionnaire`. `attributes` is a table with
     a row per person, or columns of `traits`. Ratings need a `rating_scale` or a `threshold`. `sources` maps
-    other domains to their likes. `users` and `items` label a matrix. The result's `notes` say what was read.
+    other domains to their likes. `item_attributes` is a catalogue, with columns such as item, artist and
+    genre. `users` and `items` label a matrix. The result's `notes` say what was read.
     """
     sheets: Any = sheet if isinstance(sheet := options.get("sheet"), Mapping) else {"all": sheet}
     if sheets.get("all") and not (_is_path(likes) and re.search(r"\.(xls.?|ods)$", str(likes).lower())):
@@ -55,6 +59,7 @@ def read_dataset(
         raise InputError("A questionnaire is named, but no traits: give the file of answers as traits.")
     sources, own = _checked(sources, target), attributes is None or _is_table(attributes)
     others = {"traits": traits, "attributes": attributes if own else None, "item_names": item_names}
+    others["item_attributes"] = item_attributes
     settings = Settings(options, "likes", *(name for name in others if others[name] is not None), *sources)
     people, tables, by_position = People(), [], sparse.issparse(likes) and users is None
     if traits is not None:  # first, as it is the smaller file and the likelier to have a fault
@@ -90,7 +95,7 @@ def read_dataset(
             label,
             np.size(cast(Any, likes), 0) if by_position else 0,
         )
-    return _dataset(logs, people, item_names, list(sources), settings, label, notes, tables)
+    return _dataset(logs, people, item_names, item_attributes, list(sources), settings, label, notes, tables)
 
 
 def read_survey(
@@ -101,6 +106,7 @@ def read_survey(
     trait_scale: Sequence[float] | None = None,
     attributes: Source | Selection | None = None,
     item_names: Names | None = None,
+    item_attributes: Catalogue | None = None,
     sources: Mapping[str, Selection] | None = None,
     target: str | None = None,
     **options: Unpack[Options],
@@ -113,6 +119,7 @@ def read_survey(
     """
     sources, in_file = _checked(sources, target), _is_table(attributes)
     others = ["attributes"] * in_file + ["item_names"] * (item_names is not None)
+    others += ["item_attributes"] * (item_attributes is not None)
     settings = Settings(options, "likes", *others, parts=sources)
     table, target = open_table(source, "likes", settings), target or "items"
     if target in sources:
@@ -142,7 +149,9 @@ def read_survey(
     if in_file:
         people.attributes = _attributes_file(attributes, settings, tables)
         _check_users_meet(tables[1], as_ids(table.ids(table.user).unique()), table.label)
-    return _dataset(logs, people, item_names, list(sources), settings, table.label, [], tables)
+    return _dataset(
+        logs, people, item_names, item_attributes, list(sources), settings, table.label, [], tables
+    )
 
 
 def read_traits(
@@ -258,6 +267,7 @@ def _dataset(
     logs: dict[str, Log],
     people: People,
     item_names: Names | None,
+    item_attributes: Catalogue | None,
     sources: list[str],
     settings: Settings,
     label: str,
@@ -274,7 +284,6 @@ def _dataset(
     if item_names is not None:
         names, more = _item_names(item_names, settings)
         logs[target], notes = replace(logs[target], names=names), notes + more
-    settings.columns.check_all_found()
     data = build_dataset(logs, **vars(people))
     if not data.likes.nnz:
         raise InputError(f"{label}: no rating is high enough to be a like. Check the scale and threshold.")
@@ -282,6 +291,10 @@ def _dataset(
         raise InputError(
             f"{option('item_names')} names none of the items of {label}, such as {some(data.items, 3)}."
         )
+    if item_attributes is not None:
+        data, more = with_catalogue(data, item_attributes, settings, logs[target].names)
+        notes = notes + more
+    settings.columns.check_all_found()
     active = matrices.row_sizes(data.likes) > 0
     linked = [name for name in logs if matrices.row_sizes(data.domains[name].likes)[active].any()]
     chosen = [name for name in logs if name != target and (name in linked or name in sources)]

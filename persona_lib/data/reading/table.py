@@ -75,8 +75,8 @@ class Table:
     """`cells` is indexed by the row numbers that the user sees. `holds` is its name in the options.
 
     `header` lists the columns as positions count them. `row_labels` is a DataFrame's own index, and `labels`
-    and `titles` describe SPSS and Stata columns. `used` gathers the columns that have a role, and `coded`
-    counts each one's cells that were declared missing.
+    and `titles` describe SPSS and Stata columns, and `sequences` are RecBole's lists of words. `used`
+    gathers the columns that have a role, and `coded` counts each one's cells that were declared missing.
     """
 
     label: str
@@ -88,6 +88,7 @@ class Table:
     row_labels: pd.Series | None = None
     labels: dict[str, dict[Any, str]] = field(default_factory=dict)
     titles: dict[str, str | None] = field(default_factory=dict)
+    sequences: set[str] = field(default_factory=set)
     user: str | None = None
     used: set[str] = field(default_factory=set)
     coded: dict[str, int] = field(default_factory=dict)
@@ -143,6 +144,7 @@ class Table:
     def no_header(self) -> str:
         """Advice for a table whose first row may be data."""
         usual = {"traits": ["user"], "attributes": ["user"], "item_names": ["item", "name"]}
+        usual["item_attributes"] = ["item", "title", "genre"]
         names = [*usual.get(self.holds, ["user", "item", "rating", "time"]), "…"][: len(self.header)]
         example = self.settings.advice("header", names, self.holds)
         if len(self.header) > 10:
