@@ -113,7 +113,7 @@ def _item_column(table: Table, items: pd.Index, elsewhere: set[str]) -> str | No
 
 def _titles(table: Table, item: str | None) -> pd.Series | None:
     """The item's own title, which `track` is beside `track_id`. An artist's name or a label is none."""
-    own = noun(item or "")
+    own = noun((item or "").split("+")[-1])
     for name in table.candidates("name") + [name for name in table.free if own and plain(name) == own]:
         of_another = plain(name) == "label" or (noun(name) in _CONTAINERS and noun(name) != own)
         if table.settings.columns.declares("name", name) or not of_another:
@@ -137,12 +137,12 @@ def _attributes(table: Table, ids: pd.Series) -> pd.DataFrame:
     columns = {}
     for name, values in found.items():
         values = values[~values.reset_index().duplicated().to_numpy()].sort_values()
-        if values.is_unique:
-            table.note(f"{name!r} is left out, as no two items share a value{hows[name]}.")
+        count, how = values.nunique(), hows[name]
+        if count == len(values):
+            why = "it is no measurement of the item" if how.startswith(".") else "no two items share a value"
+            table.note(f"{name!r} is left out, as {why}{how}.")
         else:
-            table.note(
-                f"the attribute {name!r} has {values.nunique():,} group{'s' * (values.nunique() > 1)}{hows[name]}."
-            )
+            table.note(f"the attribute {name!r} has {count:,} group{'s' * (count > 1)}{how}.")
             columns[name] = values.set_axis([values.index, values.groupby(level=0).cumcount()])
     if not columns:
         raise table.error(
@@ -223,7 +223,7 @@ def _bands(values: pd.Series, ids: pd.Series, as_category: str) -> tuple[pd.Seri
     """Numbers or dates in bands of about as many items each, named by their ends."""
     values = values[~pd.DataFrame({"item": ids[values.index], "value": values}).duplicated()]
     if not ids[values.index].is_unique:  # such as the weight of each tag
-        return values[:0], f" throughout: it varies within an item. If it holds codes, give {as_category}"
+        return values[:0], f". Its numbers vary within an item. If it holds codes, give {as_category}"
     few = values.nunique() <= BANDS
     bands = values.groupby(values if few else (values.rank() - 0.5) * BANDS // len(values))
     show = (lambda date: f"{date:%Y-%m-%d}") if values.dtype.kind == "M" else "{:.10g}".format
