@@ -48,6 +48,7 @@ def noted(data, words):
     "catalogue",
     [
         MOVIES,
+        MOVIES + "-,-,-\n,Six,Action\nTotal,,\n",
         "1::One::Action|Comedy\n2::Two::Action\n3::Three::Comedy\n4::Four::\n5::Five::Comedy\n",
         "item_id:token\tgenres:token_seq\n1\tAction Comedy\n2\tAction\n3\tComedy\n4\tunknown\n5\tComedy\n",
         "item,genres,weight\n1,Action,9\n1,comedy ,7\n2, Action,9\n3,Comedy,5\n4,NA,\n5,Comedy,3\n",

@@ -46,7 +46,8 @@ def with_catalogue(
     table = open_table(source, "item_attributes", settings)
     item = _item_column(table, data.items, elsewhere)
     table.drop_headers_and_totals(item, item if data.items.str.lower().isin(TOTALS).any() else None)
-    table.keep(table.ids(item).notna().to_numpy(), "rows without an item")
+    ids = table.ids(item).astype(str).fillna("")  # a "-" must not join the catalogue, as in a row of units
+    table.keep((ids.isin(data.items) | ~ids.str.lower().isin(NO_VALUE)).to_numpy(), "rows without an item")
     foreign = {item for domain in data.domains.values() for item in domain.items}.difference(data.items)
     table.keep(~table.ids(item).isin(foreign).to_numpy(), "rows on items that only another domain has")
     table.used.add(item or "")
