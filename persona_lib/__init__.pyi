@@ -17,6 +17,7 @@ from .elicitation.strategies import (
     Entropy0 as Entropy0,
     RandomItems as RandomItems,
 )
+from .elicitation.variance import MostVariance as MostVariance
 from .errors import InputError as InputError
 from .findings.verdict import Verdict as Verdict, verdict as verdict
 from .findings.worth import worth as worth
@@ -27,6 +28,7 @@ from .models.factorisation.model import (
     ImplicitMF as ImplicitMF,
     PersonalityMF as PersonalityMF,
 )
+from .models.gaussian import PlainGaussian as PlainGaussian
 from .models.neighbours.model import ItemMean as ItemMean, Neighbours as Neighbours
 from .models.persona.model import PersonaRecommender as PersonaRecommender
 from .models.popular import MostPopular as MostPopular

@@ -1,6 +1,6 @@
 """The one dataset type: people, their traits, and what they like in one or more domains."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Literal, Self
@@ -26,7 +26,7 @@ GENERATED = "Generated data: it shows that a method works, never that personalit
 
 
 @dataclass(frozen=True, eq=False)
-class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold names attributes"):
+class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold names attributes kept_noes"):
     """One catalogue. `matrix` has a row per user of the dataset; for ratings, a stored zero is a rating.
 
     `attributes` is indexed by item, with a column of categories for each of artist, genre and so on. An item
@@ -40,6 +40,7 @@ class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold na
     threshold: float | None = None
     names: pd.Series | None = None
     attributes: pd.DataFrame | None = None
+    kept_noes: Matrix | None = None  # a training set has no ratings, but remembers which were low
 
     @cached_property
     def groups(self) -> dict[str, Matrix]:
@@ -65,6 +66,18 @@ class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold na
         if self.kind != "ratings":
             return self.matrix
         return matrices.binary(matrices.keep_entries(self.matrix, self.is_like(self.matrix.data)))
+
+    @cached_property
+    def noes(self) -> Matrix:
+        """A one for each rating that is too low to be a like."""
+        if self.kind == "ratings":
+            return matrices.binary(matrices.keep_entries(self.matrix, ~self.is_like(self.matrix.data)))
+        return matrices.empty(*self.matrix.shape) if self.kept_noes is None else self.kept_noes
+
+    def rearranged(self, change: Callable[[Matrix], Matrix]) -> Self:
+        """The same feedback, with its rows or columns moved by `change`."""
+        noes = None if self.kept_noes is None else change(self.kept_noes)
+        return replace(self, matrix=change(self.matrix), kept_noes=noes)
 
 
 @dataclass(frozen=True)
@@ -190,12 +203,11 @@ class Dataset(
                 )
         return replace(self, target=target, sources=sources)
 
-    def with_likes(self, likes: Matrix) -> Self:
-        """The same people and catalogue with other likes in the target domain, such as a training set."""
+    def with_likes(self, likes: Matrix, noes: Matrix | None = None) -> Self:
+        """The same people and catalogue with other likes and noes in the target, such as a training set."""
         kind: Kind = "counts" if self.domain.kind == "counts" else "likes"
-        return replace(
-            self, domains=self.domains | {self.target: replace(self.domain, matrix=likes, kind=kind)}
-        )
+        domain = replace(self.domain, matrix=likes, kind=kind, kept_noes=noes)
+        return replace(self, domains=self.domains | {self.target: domain})
 
     def with_item_attributes(self, table: pd.DataFrame | None) -> Self:
         """The same data with this table, indexed by item, as its `item_attributes`. None takes them away.
@@ -208,19 +220,21 @@ class Dataset(
             table = pd.DataFrame(columns, as_ids(table.index).rename("item"))
             if table.index.hasnans or not table.index.isin(self.items).any():
                 raise InputError(f"item_attributes must be indexed by items, such as {some(self.items, 3)}.")
-            items, old = self.items.union(table.index.unique()), domain.matrix
-            places = items.get_indexer(self.items)[old.indices]
-            matrix = matrices.from_pairs(
-                matrices.row_of_entries(old), places, (old.shape[0], len(items)), old.data
+            items = self.items.union(table.index.unique())
+            places, shape = items.get_indexer(self.items), (len(self.users), len(items))
+            domain = domain.rearranged(
+                lambda old: matrices.from_pairs(
+                    matrices.row_of_entries(old), places[old.indices], shape, old.data
+                )
             )
             names = None if domain.names is None else domain.names.reindex(items)
-            domain = replace(domain, matrix=matrix, items=items, names=names, attributes=table)
+            domain = replace(domain, items=items, names=names, attributes=table)
         return replace(self, domains=self.domains | {self.target: domain})
 
     def with_users(self, kept: np.ndarray) -> Self:
         """The same catalogues, with only the users for whom `kept` is true."""
         rows = np.flatnonzero(kept)
-        domains = {name: replace(domain, matrix=domain.matrix[rows]) for name, domain in self.domains.items()}
+        domains = {name: domain.rearranged(lambda old: old[rows]) for name, domain in self.domains.items()}
         answers = None if self.answers is None else self.answers.iloc[rows]
         traits = self.traits.iloc[rows]
         attributes = self.attributes.iloc[rows].set_axis(traits.index)
@@ -247,7 +261,7 @@ class Dataset(
         known, order = np.flatnonzero(self.has(block)), np.arange(len(self.users))
         order[known] = np.random.default_rng(seed).permutation(known)
         if block not in TABLES:
-            dealt = replace(self.domains[block], matrix=self.domains[block].matrix[order])
+            dealt = self.domains[block].rearranged(lambda old: old[order])
             return replace(self, domains=self.domains | {block: dealt})
         names = [block, "answers"] if block == "traits" and self.answers is not None else [block]
         return replace(self, **{name: getattr(self, name).iloc[order].set_axis(self.users) for name in names})

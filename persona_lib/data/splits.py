@@ -56,14 +56,19 @@ class Fold:
         """The data that a model may see: the other users' likes, and the `known` likes of the test users."""
         sizes = np.zeros(len(self.data.users) + 1, np.int32)
         sizes[self.rows + 1] = matrices.row_sizes(known)
-        spread = Matrix((known.data, known.indices, sizes.cumsum(dtype=np.int32)), shape=self._others.shape)
-        return self.data.with_likes(self._others + spread)
+        likes, noes = self._others
+        spread = Matrix((known.data, known.indices, sizes.cumsum(dtype=np.int32)), shape=likes.shape)
+        return self.data.with_likes(likes + spread, noes)
 
     @cached_property
-    def _others(self) -> Matrix:
+    def _others(self) -> tuple[Matrix, Matrix]:
         others = np.ones(len(self.data.users), bool)
         others[self.rows] = False
-        return matrices.keep_rows(self.data.likes, others)
+        return _rows_of(self.data, others)
+
+
+def _rows_of(data: Dataset, users: np.ndarray) -> tuple[Matrix, Matrix]:
+    return matrices.keep_rows(data.likes, users), matrices.keep_rows(data.domain.noes, users)
 
 
 def make_folds(
@@ -92,7 +97,7 @@ def make_folds(
             f"The most that anyone has is {sizes.max(initial=0)}: lower min_likes, and pool with it."
         )
     if train_on == "eligible":
-        data = data.with_likes(matrices.keep_rows(data.likes, sizes >= min_likes))
+        data = data.with_likes(*_rows_of(data, sizes >= min_likes))
     user_keys, item_keys = _keys(data.users[eligible], seed), _keys(data.items, seed)
     dealt = np.argsort(user_keys, kind="stable")
     places = pd.factorize(people[eligible[dealt]])[0]
@@ -149,11 +154,13 @@ def validation_folds(
     """Folds inside the training data, for choosing settings; none if there are too few users to try.
 
     The validation users resemble test users: they have `min_likes` or more, or, where such people are rare,
-    as many as the busiest hundred have. Large data gets fewer folds, so that the cost is bounded.
+    as many as the busiest third have, or the busiest thousand. Large data gets fewer folds, so that the
+    cost is bounded.
     """
     check_dataset(data)
     sizes = np.sort(matrices.row_sizes(data.likes))[::-1]
-    min_likes = int(np.clip(sizes[min(100, len(sizes) // 2)], 2, max(min_likes, 2)))
+    busiest = min(int(np.clip(np.count_nonzero(sizes) // 3, 100, 1000)), len(sizes) // 2)
+    min_likes = int(np.clip(sizes[busiest], 2, max(min_likes, 2)))
     if (sizes >= min_likes).sum() < folds:
         return []
     every = make_folds(data, folds, min_likes // 2, min_likes, seed=seed + 1)

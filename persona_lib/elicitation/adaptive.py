@@ -4,68 +4,81 @@ import numpy as np
 
 from persona_lib.data import matrices
 from persona_lib.elicitation.strategies import BinaryPredicted
-from persona_lib.errors import InputError
-from persona_lib.models.persona.conditioning import solve_answers
+from persona_lib.errors import InputError, check_choice
+from persona_lib.models.persona.conditioning import Answers, solve_answers
 from persona_lib.models.persona.model import PersonaRecommender
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
 from persona_lib.threads import row_blocks
 
 
-class AdaptiveInterview(BinaryPredicted, tag="adaptive-interview", keeps="candidates contenders"):
-    """Asks about the item whose answer should move the top of this person's ranking the most.
+class AdaptiveInterview(
+    BinaryPredicted, tag="adaptive-interview", keeps="candidates contenders worth patience"
+):
+    """Asks about the item whose answer should do the most for the top of this person's ranking.
 
     An answer about j moves the score of i by K_ji × (answer − p_j), where K comes from the covariance that
-    is left after the answers so far. So the expected squared movement is p_j (1 − p_j) Σ_i K_ji², over the
-    100 best items i. The 200 likeliest items are weighed in this way, and the rest queue behind them.
+    is left after the answers so far. A question's `worth` is the expected "gain" from sorting the list anew,
+    where place r counts 1 / (r + 6), or the expected squared "movement", p_j (1 − p_j) Σ_i K_ji². Both look
+    at the 100 best items i. The 200 likeliest items are weighed in this way, and the rest queue behind them.
     """
 
     adaptive = True
-    candidates, contenders = 200, 100
+    candidates, contenders, patience = 200, 100, 6
+    worth = "movement"  # of a saved interview that names none
     model: PersonaRecommender
 
-    def __init__(self, model: PersonaRecommender | None = None) -> None:
+    def __init__(self, model: PersonaRecommender | None = None, worth: str = "gain") -> None:
         if not isinstance(model, PersonaRecommender | None):
             raise InputError(f"AdaptiveInterview takes a PersonaRecommender, not {model!r}.")
+        check_choice("worth", worth, ("gain", "movement"))
         super().__init__(model or PersonaRecommender())
+        self.worth = worth
 
     def scorer(self, profiles: Profiles) -> Scorer:
-        predict, seen = self.model.scorer(profiles), profiles.seen
+        model, answered = self.model.conditioner, profiles.answered
+        answers = model.answers(profiles.likes, profiles.noes, profiles.unfamiliar)
+        predict = model.scorer(model.prior(profiles), answers)
 
         def score_slice(rows: slice) -> np.ndarray:
-            scores, answered = predict(rows), seen[rows]
-            scores[answered.nonzero()] = -np.inf
+            scores = predict(rows)
+            scores[answered[rows].nonzero()] = -np.inf
             for block in row_blocks(len(scores), 32):
-                self._weigh(scores[block], answered[block])
+                self._weigh(scores[block], answers, np.arange(block.start, block.stop) + rows.start)
             return scores
 
         return score_slice
 
-    def _weigh(self, scores: np.ndarray, answered: matrices.Matrix) -> None:
+    def _weigh(self, scores: np.ndarray, answers: Answers, rows: np.ndarray) -> None:
         """Turn predicted chances into the worth of each question, in place."""
         model, people = self.model.conditioner, np.arange(len(scores))[:, None]
         candidates = np.argpartition(-scores, min(self.candidates, scores.shape[1]) - 1)[:, : self.candidates]
         candidates = candidates[people, np.argsort(-scores[people, candidates])]
         chance = scores[people, candidates]
-        loadings = model.loadings[candidates] * np.isfinite(chance)[..., None]
-        covariance = loadings @ loadings[:, : self.contenders].swapaxes(1, 2)
-        variance = np.einsum("pjk,pjk->pj", loadings, loadings)
-        if answered.nnz:
+        left = loadings = model.loadings[candidates] * np.isfinite(chance)[..., None]
+        if (sizes := matrices.row_sizes(answers.surprises)[rows]).any():
             # Shorter profiles are padded with answers that have no loadings, and so teach nothing.
-            sizes = matrices.row_sizes(answered)
             filled = np.arange(sizes.max()) < sizes[:, None]
-            items = np.zeros(filled.shape, int)
-            items[filled] = answered.indices
-            known = model.loadings[items] * filled[..., None]
-            shared = known @ loadings.swapaxes(1, 2)
-            taught = solve_answers(known, model.noise[items], shared).astype(np.float32)
-            covariance -= shared.swapaxes(1, 2) @ taught[..., : self.contenders]
-            variance -= (shared * taught).sum(axis=1)
-        itself = np.arange(covariance.shape[2])
-        covariance[:, itself, itself] = 0  # an item that has been asked about leaves the ranking
-        movement = (
-            np.einsum("pji,pji->pj", covariance, covariance) / (variance + model.noise[candidates]) ** 2
-        )
+            entries = (answers.surprises.indptr[rows, None] + np.arange(sizes.max())) * filled
+            known = model.loadings[answers.surprises.indices[entries]] * filled[..., None]
+            taught = solve_answers(known, answers.noise[entries], known @ loadings.swapaxes(1, 2))
+            left = loadings - taught.astype(np.float32).swapaxes(1, 2) @ known
+        ranked = loadings[:, : self.contenders]
+        if self.worth == "gain":
+            ranked = ranked * model.reach if model.reach.any() else ranked
+        spread = np.einsum("pjk,pjk->pj", left, loadings) + model.noise[candidates]
+        moves, itself = left @ ranked.swapaxes(1, 2) / spread[..., None], np.arange(ranked.shape[1])
+        moves[:, itself, itself] = 0  # an item that has been asked about leaves the ranking
         scores -= np.maximum(chance[:, :1], 0) + 1
-        chance = np.clip(chance, 0.01, 0.9)
-        scores[people, candidates] = chance * (1 - chance) * movement
+        yes = np.clip(chance, 0.01, 0.9)
+        if self.worth == "movement":
+            scores[people, candidates] = yes * (1 - yes) * np.einsum("pji,pji->pj", moves, moves)
+            return
+        now = np.repeat(np.maximum(chance[:, None, : self.contenders], -9), chance.shape[1], axis=1)
+        now[:, itself, itself] = -9
+        credit = (1 / (itself[::-1] + self.patience)).astype(np.float32)
+        after_yes, after_no = (np.sort(now + moves * surprise[..., None]) for surprise in (1 - yes, -yes))
+        kept = np.sort(now)
+        scores[people, candidates] = yes * ((after_yes - kept) @ credit) + (1 - yes) * (
+            (after_no - kept) @ credit
+        )

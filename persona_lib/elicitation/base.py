@@ -3,7 +3,9 @@
 from typing import Any
 
 from persona_lib.data.dataset import Dataset
+from persona_lib.data.matrices import Matrix
 from persona_lib.models.base import Recommender
+from persona_lib.models.profiles import Profiles
 
 
 class Strategy(Recommender, tag="strategy"):
@@ -22,3 +24,6 @@ class Strategy(Recommender, tag="strategy"):
     def ask(self, user: object = None, *, n: int = 1, **known: Any) -> list[str]:
         """The next `n` items to ask about, for a person described as for `recommend`."""
         return self.recommend(user, n=n, **known)["item"].tolist()
+
+    def _unlisted(self, profiles: Profiles) -> Matrix:
+        return profiles.answered

@@ -27,7 +27,7 @@ class RandomItems(Strategy, tag="random-items", keeps="stream"):
 
     def scorer(self, profiles: Profiles) -> Scorer:
         # Each slice has its own stream, so that the order in which threads run does not matter.
-        key, items = [self.seed, self.stream, profiles.seen.nnz], len(self.data.items)
+        key, items = [self.seed, self.stream, profiles.answered.nnz], len(self.data.items)
         return lambda rows: np.random.default_rng([*key, rows.start]).random(
             (rows.stop - rows.start, items), np.float32
         )

@@ -132,6 +132,7 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
         attributes: Traits | None = None,
         likes: Items = (),
         dislikes: Items = (),
+        unfamiliar: Items = (),
         ratings: Items = (),
         source_likes: Items | Mapping[str, Items] = (),
         trait_scale: Sequence[float] | None = None,
@@ -141,11 +142,14 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
 
         A newcomer comes with any of these, or none. `traits` maps trait names to scores on the training
         data's scale, unless `trait_scale` declares another. `attributes` maps names, such as age, to values.
-        `likes` lists items, or maps them to counts. `dislikes` lists items answered "no". `ratings` maps
-        items to ratings. `source_likes` lists items of the source domain, or maps each source domain to such
-        a list. An item with an answer is never listed.
+        `likes` lists items, or maps them to counts. `dislikes` lists items answered "no", and
+        `unfamiliar` those answered "I don't know it". `ratings` maps items to ratings. `source_likes` lists
+        items of the source domain, or maps each source domain to such a list. An item with a yes or a no is
+        never listed.
         """
-        profile = self.profile(user, traits, likes, dislikes, ratings, source_likes, trait_scale, attributes)
+        profile = self.profile(
+            user, traits, likes, dislikes, ratings, source_likes, trait_scale, attributes, unfamiliar
+        )
         _, items, scores = self._best(profile, n)
         return pd.DataFrame({"item": self.data.items.array[items], "score": scores}, copy=False)
 
@@ -157,6 +161,7 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
         attributes: pd.DataFrame | None = None,
         likes: pd.DataFrame | None = None,
         dislikes: pd.DataFrame | None = None,
+        unfamiliar: pd.DataFrame | None = None,
         ratings: pd.DataFrame | None = None,
         source_likes: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
         trait_scale: Sequence[float] | None = None,
@@ -168,7 +173,7 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
         `users` if given, or else everyone named in a table. `traits` and `attributes` have a row per person.
         The other tables have columns `user` and `item`, with `count` or `rating` where that applies.
         """
-        tables = (traits, attributes, likes, dislikes, ratings, source_likes)
+        tables = (traits, attributes, likes, dislikes, ratings, source_likes, unfamiliar)
         users = [users] if np.isscalar(users) else users
         if all(table is None for table in tables):
             ids = self.data.users if users is None else as_ids(users)
@@ -189,14 +194,23 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
         source_likes: Items | Mapping[str, Items] = (),
         trait_scale: Sequence[float] | None = None,
         attributes: Traits | None = None,
+        unfamiliar: Items = (),
     ) -> Profiles:
         """One person, described as for `recommend`, in the form that `scorer` takes."""
         described = one_newcomer(
-            self.described_by, traits, attributes, likes, dislikes, ratings, source_likes, trait_scale
+            self.described_by,
+            traits,
+            attributes,
+            likes,
+            dislikes,
+            ratings,
+            source_likes,
+            trait_scale,
+            unfamiliar,
         )
         if user is None:
             return described
-        answers = sum(matrix.nnz for matrix in (described.seen, *described.sources.values()))
+        answers = sum(matrix.nnz for matrix in (described.answered, *described.sources.values()))
         if traits is not None or attributes is not None or answers:
             raise InputError("Give either a known user, or a newcomer's traits and likes, not both.")
         return self._known(as_ids([user]))
@@ -211,6 +225,9 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
             )
         return Profiles.of(self.data, rows)
 
+    def _unlisted(self, profiles: Profiles) -> Matrix:
+        return profiles.seen
+
     def _best(self, profiles: Profiles, n: int) -> tuple[tuple[np.ndarray, ...], np.ndarray, np.ndarray]:
         n = min(check_whole("n", n), len(self.data.items))
         if len(profiles) * n > MOST_LISTED:
@@ -218,7 +235,7 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
                 f"{len(profiles):,} lists of {n:,} are more than {MOST_LISTED:,} rows. Lower n, or ask for "
                 "fewer people at a time."
             )
-        items, scores, _ = rank(self.scorer(profiles), profiles.seen, n, self.seed)
+        items, scores, _ = rank(self.scorer(profiles), self._unlisted(profiles), n, self.seed)
         listed = items >= 0
         return np.nonzero(listed), items[listed], scores[listed]
 

@@ -38,6 +38,7 @@ def one_newcomer(
     ratings: Any,
     sources: Any,
     scale: Any,
+    unfamiliar: Any,
 ) -> Profiles:
     """The profile of one person. See `Recommender.recommend` for the arguments."""
     columns = []
@@ -54,7 +55,8 @@ def one_newcomer(
         raise InputError("ratings must map items to ratings, such as {'a': 4}.")
     tables = _scores(columns[0], 1, scale, data), _attributes(columns[1], 1, data)
     listed = {name: _listed(items) for name, items in _by_domain(data, sources).items()}
-    return _assemble(data, *tables, _listed(likes), _listed(dislikes), _listed(ratings), listed)
+    answers = _listed(likes), _listed(dislikes), _listed(ratings), _listed(unfamiliar)
+    return _assemble(data, *tables, *answers, listed)
 
 
 def many_newcomers(
@@ -65,13 +67,16 @@ def many_newcomers(
     dislikes: Any,
     ratings: Any,
     source_likes: Any,
+    unfamiliar: Any,
     scale: Any,
     users: Iterable[object] | None,
 ) -> tuple[pd.Index, Profiles]:
     """The ids and profiles of many people. See `Recommender.recommend_batch` for the arguments."""
     traits, attributes = _by_user(traits, "traits"), _by_user(attributes, "attributes")
     sources = _by_domain(data, source_likes)
-    tables = [table for table in (likes, dislikes, ratings, *sources.values()) if table is not None]
+    tables = [
+        table for table in (likes, dislikes, ratings, unfamiliar, *sources.values()) if table is not None
+    ]
     if not all(isinstance(table, pd.DataFrame) and {"user", "item"} <= set(table) for table in tables):
         raise InputError("Likes, dislikes and ratings for a batch are DataFrames with columns user and item.")
     if ratings is not None and "rating" not in ratings:
@@ -91,7 +96,7 @@ def many_newcomers(
     scores = _scores(dict(traits.reindex(ids).items()), len(ids), scale, data)
     values = _attributes(dict(attributes.reindex(ids).items()), len(ids), data)
     coded = {name: entries(table) for name, table in sources.items()}
-    answers = entries(likes), entries(dislikes), entries(ratings, "rating")
+    answers = entries(likes), entries(dislikes), entries(ratings, "rating"), entries(unfamiliar)
     return ids, _assemble(data, scores, values, *answers, coded)
 
 
@@ -198,6 +203,7 @@ def _assemble(
     likes: Entries,
     dislikes: Entries,
     ratings: Entries,
+    unfamiliar: Entries,
     sources: dict[str, Entries],
 ) -> Profiles:
     people, domain = len(scores), data.domain
@@ -219,9 +225,16 @@ def _assemble(
         noes = noes + matrices.binary(matrices.keep_entries(rated, ~high_enough))
     if noes.nnz and (both := liked.multiply(noes)).nnz:
         raise InputError(f"Both liked and disliked by one person: {some(data.items[both.indices].unique())}.")
+    strange = (
+        matrices.binary(_matrix(unfamiliar, data, data.target, people)) if len(unfamiliar.items) else None
+    )
+    if strange is not None and (both := strange.multiply(liked + noes)).nnz:
+        raise InputError(
+            f"Both judged by and unfamiliar to one person: {some(data.items[both.indices].unique())}."
+        )
     source_likes = {
         name: _matrix(sources.get(name) or _listed(()), data, name, people)
         for name in data.domains
         if name != data.target
     }
-    return Profiles(scores, liked, noes, source_likes, rated, None, attributes)
+    return Profiles(scores, liked, noes, source_likes, rated, None, attributes, strange)

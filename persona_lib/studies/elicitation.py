@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -25,13 +25,17 @@ PROTOCOLS = ("paper", "interview")
 
 @dataclass(frozen=True)
 class Rules:
-    """One fold's game: what may be asked and ranked, the likes that answer, and those that judge."""
+    """One fold's game: what may be asked and ranked, the likes that answer, and those that judge.
+
+    With `lows`, only those are answered "no", and the rest of the catalogue "I don't know it".
+    """
 
     askable: np.ndarray
     ranked: np.ndarray
     answers: Matrix
     test: Matrix
     seed: int
+    lows: Matrix | None = None
 
     @classmethod
     def of(cls, protocol: str, fold: Fold, seed: int) -> "Rules":
@@ -40,34 +44,42 @@ class Rules:
             return cls(np.ones(items, bool), np.ones(items, bool), *fold.candidates_and_test(), seed)
         askable = np.random.default_rng([seed, 1]).permutation(items) < items // 2
         test = matrices.keep_entries(fold.held_out, ~askable[fold.held_out.indices])
-        return cls(askable, ~askable, fold.likes, test, seed)
+        lows = fold.data.domain.noes  # a yes has no count, and only ratings can tell a no from a gap
+        return cls(
+            askable, ~askable, matrices.binary(fold.likes), test, seed, lows[fold.rows] if lows.nnz else None
+        )
 
-    def judge(self, learner: Learner, noes: Matrix | None = None) -> dict[str, np.ndarray]:
-        scorer = learner.model.scorer(learner.profiles(noes))
+    def judge(self, learner: Learner, **refusals: Matrix) -> dict[str, np.ndarray]:
+        scorer = learner.model.scorer(learner.profiles(**refusals))
         return metrics.accuracy(scorer, learner.known, self.test, self.seed, self.ranked)[0]
+
+    def refusals(self, missed: Matrix) -> dict[str, Matrix]:
+        """What people say to the questions that found no like."""
+        if self.lows is None:
+            return {"noes": missed}
+        return {"noes": (noes := missed.multiply(self.lows)), "unfamiliar": missed - noes}
 
 
 def interview(
     asker: Learner, rules: Rules, questions: int, rounds: int, keep_noes: bool
-) -> tuple[np.ndarray, Matrix, Matrix]:
-    """Question every test user. Returns the items asked, all the likes now known, and the kept noes."""
-    known = asker.known
-    asked = noes = matrices.empty(*known.shape)
+) -> tuple[np.ndarray, Matrix, dict[str, Matrix]]:
+    """Question every test user. Returns the items asked, all the likes now known, and the kept refusals."""
+    known, refusals = asker.known, dict[str, Matrix]()
+    asked = matrices.empty(*known.shape)
     at_once = 1 if getattr(asker.model, "adaptive", False) else questions
     lists = []
     for done in range(0, questions * rounds, at_once):
         if done and done % questions == 0:  # a new round: the strategy retrains on the answers
             asker = asker.fork()
             asker.tell(known)
-        scorer = asker.model.scorer(replace(asker.profiles(noes), likes=known))
+        scorer = asker.model.scorer(asker.profiles(likes=known, **refusals))
         chosen, _, _ = rank(metrics.within(scorer, rules.askable), known + asked, at_once, rules.seed)
         new = matrices.from_lists(chosen, known.shape[1])
-        found = rules.answers.multiply(new)
-        known, asked = known + found, asked + new
+        known, asked = known + rules.answers.multiply(new), asked + new
         if keep_noes:
-            noes = noes + (new - matrices.binary(found))
+            refusals = rules.refusals(asked - asked.multiply(matrices.binary(known)))
         lists.append(chosen)
-    return np.hstack(lists), known, noes
+    return np.hstack(lists), known, refusals
 
 
 def elicitation_study(
@@ -128,11 +140,11 @@ def elicitation_study(
             for name, asker in askers.items():
                 asker.tell(revealed)
                 keep_noes = protocol == "interview" and variants[name].name not in likes_only
-                asked, known, noes = interview(asker, rules, per_round, rounds, keep_noes)
+                asked, known, refusals = interview(asker, rules, per_round, rounds, keep_noes)
                 informed = previous.fork()
                 informed.tell(known, always=True)
                 measures = {"likes_elicited": matrices.row_sizes(known) - matrices.row_sizes(revealed)}
-                for metric, after in rules.judge(informed, noes).items():
+                for metric, after in rules.judge(informed, **refusals).items():
                     measures |= {f"{metric}_before": before[metric], f"{metric}_after": after}
                     measures[f"{metric}_gain"] = after - before[metric]
                 measures["average_popularity"] = metrics.average_popularity(asked, popularity)

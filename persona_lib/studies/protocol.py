@@ -43,8 +43,9 @@ class Learner:
             train(self.fold.training(known))
         self.known = known
 
-    def profiles(self, noes: Matrix | None = None) -> Profiles:
-        return replace(self._profiles, likes=self.known, noes=self._profiles.noes if noes is None else noes)
+    def profiles(self, **answers: Matrix) -> Profiles:
+        """The test users with the likes told so far, or with other `likes`, `noes` or `unfamiliar` items."""
+        return replace(self._profiles, **{"likes": self.known} | answers)
 
     def fork(self) -> "Learner":
         """A copy that can be told more, and leaves this one as it is."""

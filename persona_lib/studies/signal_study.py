@@ -12,8 +12,9 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import MIN_LIKES, Dataset, check_dataset
 from persona_lib.data.splits import Fold, copies, make_folds, twins
 from persona_lib.errors import InputError, check_whole
-from persona_lib.models.persona.conditioning import Conditioner, Dials, Evidence, smooth_encoder, stacked
+from persona_lib.models.persona.conditioning import Conditioner, Dials
 from persona_lib.models.persona.dial_search import DialSearch
+from persona_lib.models.persona.evidence import Evidence, smooth_encoder, stacked
 from persona_lib.models.persona.shrinkage import averaged_slopes
 from persona_lib.models.ranking import LIST_LENGTH, Scorer, rank
 from persona_lib.models.signals import AttributeLevels, Encoder
@@ -36,7 +37,8 @@ class _Split:
         if not likes.nnz:
             raise InputError("The users look like a few people under many ids. Keep one id for each person.")
         factors = int(np.clip(len(people) // 10, 32, Dials.factors))  # few users cannot show many directions
-        self.fold, self.seed, self.evidence = fold, seed, Evidence(likes, _NOTHING, {}, factors, seed)
+        self.fold, self.seed, self.training = fold, seed, fold.data.with_likes(likes)
+        self.evidence = Evidence(self.training, _NOTHING, {}, factors, seed)
         self.noise = self.evidence.space.regression_noise(likes)
         self.silent = Conditioner(self.evidence, Dials(lean=1))
 
@@ -47,7 +49,10 @@ class _Split:
     def lists(self, features: np.ndarray, widths: list[int]) -> np.ndarray:
         nothing = matrices.empty(*self.fold.likes.shape)
         return rank(
-            self.silent.scorer(self.prior(features, widths), nothing), nothing, LIST_LENGTH, self.seed
+            self.silent.scorer(self.prior(features, widths), self.silent.answers(nothing)),
+            nothing,
+            LIST_LENGTH,
+            self.seed,
         )[0]
 
 
@@ -158,9 +163,7 @@ class SignalStudy:
         """The dials for likes are chosen once, inside the training data, and serve every variant."""
         evidence, dials = split.evidence, Dials()
         if sizes[-1]:
-            dials = DialSearch(
-                self.data.with_likes(evidence.likes), _NOTHING, {}, {"lean": 1}, self.seed
-            ).best()
+            dials = DialSearch(split.training, _NOTHING, {}, {"lean": 1}, self.seed).best()
         model, nothing = Conditioner(evidence, dials), split.fold.revealed(0)
         for size in sizes:
             yield POPULAR, size, lambda rows: np.tile(evidence.popularity, (rows.stop - rows.start, 1))
@@ -168,10 +171,10 @@ class SignalStudy:
             prior = split.prior(*columns)
             for size in sizes:
                 if size and dials.boldness:
-                    surprises = model.surprises(split.fold.revealed(size))
-                    yield name, size, model.scorer(prior[:, : dials.factors], surprises)
+                    taste = np.pad(prior[:, : dials.factors], ((0, 0), (0, int(dials.activity > 0))))
+                    yield name, size, model.scorer(taste, model.answers(split.fold.revealed(size)))
                 else:
-                    yield name, size, split.silent.scorer(prior, nothing)
+                    yield name, size, split.silent.scorer(prior, split.silent.answers(nothing))
 
     def _features(self, data: Dataset) -> tuple[np.ndarray, list[int]]:
         """The traits come last, so that they are credited only with what the other blocks leave."""

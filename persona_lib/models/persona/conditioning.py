@@ -1,25 +1,29 @@
 """Gaussian conditioning: start from popularity, and update a person's taste with what is known."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from persona_lib.data import matrices
-from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
-from persona_lib.models.persona.taste import TasteSpace
+from persona_lib.models.factorisation.kernels import Csr
+from persona_lib.models.factorisation.padded import kernel_csr
+from persona_lib.models.persona.evidence import Evidence, stacked
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
-from persona_lib.models.signals import Encoder, setting_for
+from persona_lib.models.signals import setting_for
 from persona_lib.storage.format import Saveable
-from persona_lib.threads import in_parallel, row_blocks
-from persona_lib.traits.smooth import Smooth
+from persona_lib.threads import in_parallel, kernel, row_blocks
 
-_SOURCE_FACTORS = 48
 _SURE = 0.9  # no like is so expected that it counts against an item's companions
-DIAL_NAMES = "lean trait_trust attribute_trust source_trust boldness factors regularization companion_share"
+_GROUP_PRIOR = 20  # likes added to each group's, so that a tiny one cannot take over a list
+DIAL_NAMES = (
+    "lean trait_trust attribute_trust source_trust boldness factors regularization companion_share "
+    "doubt activity no_weight low_weight count_weight item_trust"
+)
 
 
 @dataclass(frozen=True)
@@ -34,37 +38,23 @@ class Dials(Saveable, tag="dials", keeps=DIAL_NAMES):
     factors: int = 128
     regularization: float = 10.0
     companion_share: float = 0.2
+    doubt: float = 1.0
+    activity: float = 0.0
+    no_weight: float = 1.0
+    low_weight: float = 0.0
+    count_weight: float = 0.0
+    item_trust: tuple[tuple[str, float], ...] = ()
 
     def trust(self, block: str) -> float:
         return getattr(self, setting_for(block, "trust"))
 
 
-class SourceTaste(Saveable, tag="source-taste", keeps="projection prior_likes"):
-    """Likes in another domain, as a taste there: the average of the liked items' directions."""
+class Answers(NamedTuple):
+    """A row per person and a column per row of the loadings: each answer less what is expected of anyone."""
 
-    prior_likes = 5  # a short profile is shrunk, as if it had so many more that said nothing
-
-    def __init__(self, likes: Matrix, seed: int) -> None:
-        self.projection = TasteSpace(likes, _SOURCE_FACTORS, seed).projection
-
-    def shares(self, likes: Matrix) -> Matrix:
-        """Each like's part in its owner's taste."""
-        sizes = matrices.row_sizes(likes)
-        return matrices.with_values(
-            likes, np.repeat(1 / (sizes + self.prior_likes), sizes).astype(np.float32)
-        )
-
-    def encode(self, likes: Matrix) -> np.ndarray:
-        return self.shares(likes) @ self.projection
-
-
-def smooth_encoder(data: Dataset, blocks: list[str], seed: int) -> Encoder:
-    """Features in which similar people are close, for a ridge regression to taste."""
-    return Encoder.fit(data, blocks, Smooth(), lambda likes: SourceTaste(likes, seed), smooth=True)
-
-
-def stacked(features: Mapping[str, np.ndarray], people: int) -> np.ndarray:
-    return np.hstack([np.zeros((people, 0), np.float32), *features.values()])
+    surprises: Matrix
+    noise: np.ndarray  # of each stored entry
+    boldness: np.ndarray  # how far each person's scores stray from popularity
 
 
 def ridge(gram: np.ndarray, sums: np.ndarray, trust: np.ndarray) -> np.ndarray:
@@ -73,68 +63,94 @@ def ridge(gram: np.ndarray, sums: np.ndarray, trust: np.ndarray) -> np.ndarray:
     return (trust * np.linalg.solve(trust * gram * trust.T + np.eye(len(trust)), trust * sums)).astype("f")
 
 
-class Evidence:
-    """All that is learnt from the training likes. It does not depend on the dials."""
-
-    def __init__(
-        self, likes: Matrix, encoder: Encoder, features: Mapping[str, np.ndarray], factors: int, seed: int
-    ) -> None:
-        self.likes, self.encoder, self.seed = likes, encoder, seed
-        self.block_of_column = [block for block, columns in features.items() for _ in columns.T]
-        self.space = TasteSpace(likes, factors, seed)
-        self.sums = self.space.regression_sums(likes, stacked(features, likes.shape[0]))
-        counts = matrices.column_sizes(likes)
-        self.popularity = (counts * (self.space.mean.sum() / counts.sum())).astype(np.float32)
-
-    @cached_property
-    def companions(self) -> Matrix:
-        return self.space.companions(self.likes, self.seed)
-
-
 class Conditioner(
-    Saveable, tag="conditioner", keeps="dials encoder companions loadings expected noise base slopes"
+    Saveable,
+    tag="conditioner",
+    keeps="dials encoder companions loadings expected noise base slopes unrated kin",
 ):
-    """The evidence with the dials set. With a `shortlist`, it scores those items only."""
+    """The evidence with the dials set. With `dials.activity`, the last direction is "likes a lot".
 
-    shortlist: np.ndarray | None = None
+    `unrated` is, for each item, the share without a rating among those who do not like it. `kin` has, for
+    each item attribute, the items by its values, and what a like does to the others with that value.
+    """
 
-    def __init__(self, evidence: Evidence, dials: Dials, shortlist: np.ndarray | None = None) -> None:
-        space, self.dials, self.encoder = evidence.space, dials, evidence.encoder
-        self.shortlist, items = shortlist, len(space.mean)
-        self.companions = evidence.companions if dials.boldness else matrices.empty(items, items)
-        self.loadings = np.ascontiguousarray(space.loadings[:, : dials.factors])
-        self.expected = np.minimum(space.mean, np.float32(_SURE))
-        self.noise = space.mean + np.float32(dials.regularization * space.one_like)
-        self.base = evidence.popularity + np.float32(dials.lean) * (space.mean - evidence.popularity)
+    unrated: np.ndarray | None = None
+    kin: tuple[tuple[str, Matrix, np.ndarray], ...] = ()
+
+    def __init__(self, evidence: Evidence, dials: Dials) -> None:
+        self.dials, self.encoder, self.unrated = dials, evidence.encoder, evidence.unrated
+        mean, items, one_like = evidence.mean, len(evidence.popularity), evidence.space.one_like
+        needs_companions = dials.boldness and dials.companion_share
+        self.companions = evidence.companions if needs_companions else matrices.empty(items, items)
+        self.expected = np.minimum(mean, np.float32(_SURE))
+        self.noise = np.float32(dials.doubt) * mean + np.float32(dials.regularization * one_like)
+        self.base = evidence.popularity + np.float32(dials.lean) * (mean[:items] - evidence.popularity)
         (gram, sums), trust = evidence.sums, np.array([dials.trust(b) for b in evidence.block_of_column])
+        self.loadings = np.ascontiguousarray(evidence.loadings[:, : dials.factors])
         self.slopes = ridge(gram, sums[:, : dials.factors], trust)
-
-    @cached_property
-    def _scoring(self) -> np.ndarray:
-        scored = slice(None) if self.shortlist is None else self.shortlist
-        return np.column_stack([self.loadings[scored], self.base[scored]]).T
+        if dials.activity:
+            self.loadings = np.column_stack([self.loadings, np.float32(dials.activity**0.5) * mean])
+            self.slopes = np.pad(self.slopes, ((0, 0), (0, 1)))
+        self.kin = tuple(
+            (name, members, (trust / np.sqrt(mean[:items] @ members + _GROUP_PRIOR * one_like)).astype("f"))
+            for name, trust in dials.item_trust
+            if trust and dials.boldness and (members := evidence.groups.get(name)) is not None
+        )
 
     def prior(self, profiles: Profiles) -> np.ndarray:
         """The taste that the signals suggest."""
         return stacked(self.encoder.encode(profiles), len(profiles)) @ self.slopes
 
-    def surprises(self, likes: Matrix, noes: Matrix | None = None) -> Matrix:
-        """Each answer, one for a like and zero for a no, less what is expected of anyone."""
-        answers = matrices.binary(likes)
-        if noes is not None and noes.nnz:
-            answers = answers - matrices.binary(noes)
-        return matrices.with_values(answers, (answers.data > 0) - self.expected[answers.indices])
+    def answers(self, likes: Matrix, noes: Matrix | None = None, unfamiliar: Matrix | None = None) -> Answers:
+        """A like is a one, and a no a zero. Ratings show two things more.
 
-    def weights(self, surprises: Matrix, prior: np.ndarray) -> Matrix:
-        """w = (L Lᵀ + noise)⁻¹ (surprise − L z₀) over each person's answered items: one small solve each."""
+        A no is also a one for "rates it low". And "I don't know it" is a zero as far as the training data's
+        zeros were unrated too: fully in a log, and not at all in a full table.
+        """
+        dials, sizes, items = self.dials, matrices.row_sizes(likes), len(self.base)
+        ones = likes.data.astype(np.float32) ** np.float32(dials.count_weight)
+        if dials.count_weight:  # relative to the person's other likes, so that no count at all is no less
+            ones /= np.repeat(matrices.with_values(likes, ones).sum(axis=1) / np.maximum(sizes, 1), sizes)
+        unrated = np.ones(items, np.float32) if self.unrated is None else self.unrated
+        parts = [(likes, 0, ones, 1.0)]
+        if noes is not None:
+            parts.append((noes, 0, 0.0, dials.no_weight))
+            if self.unrated is not None:
+                parts.append((noes, items, 1.0, dials.low_weight * unrated[noes.indices]))
+        if unfamiliar is not None:
+            parts.append((unfamiliar, 0, 0.0, dials.no_weight * unrated[unfamiliar.indices]))
+        people, columns, values, weights = map(
+            np.concatenate,
+            zip(
+                *(
+                    np.broadcast_arrays(matrices.row_of_entries(m), m.indices + at, *rest)
+                    for m, at, *rest in parts
+                ),
+                strict=True,
+            ),
+        )
+        order = np.argsort(people, kind="stable")
+        order = order[weights[order] > 0]
+        columns, indptr = columns[order], np.searchsorted(people[order], np.arange(len(sizes) + 1))
+        surprises = (values[order] - self.expected[columns]).astype(np.float32)
+        return Answers(
+            Matrix((surprises, columns, indptr.astype(np.int32)), shape=(len(sizes), len(self.expected))),
+            (self.noise[columns] / weights[order]).astype(np.float32),
+            np.where(np.diff(indptr), dials.boldness, 1).astype(
+                np.float32
+            ),  # before any answer, trust alone decides
+        )
+
+    def weights(self, answers: Answers, prior: np.ndarray) -> Matrix:
+        """w = (L Lᵀ + noise)⁻¹ (surprise − L z₀) over each person's answers: one small solve each."""
+        surprises = answers.surprises
         sizes, weights = matrices.row_sizes(surprises), np.empty(surprises.nnz, np.float32)
 
         def solve_group(people: np.ndarray) -> None:
             entries = surprises.indptr[people, None] + np.arange(sizes[people[0]])
-            items = surprises.indices[entries]
-            loadings = self.loadings[items]
+            loadings = self.loadings[surprises.indices[entries]]
             left = surprises.data[entries][..., None] - loadings @ prior[people, :, None]
-            weights[entries] = solve_answers(loadings, self.noise[items], left)[..., 0]
+            weights[entries] = solve_answers(loadings, answers.noise[entries], left)[..., 0]
 
         groups = []
         for size in np.unique(sizes[sizes > 0]):  # people with equally many answers are solved in one call
@@ -143,31 +159,72 @@ class Conditioner(
         in_parallel(solve_group, groups)
         return matrices.with_values(surprises, weights)
 
-    def boldness(self, answers: Matrix) -> np.ndarray:
-        """How far each person's scores stray from popularity. Before any answer, trust alone decides."""
-        bold = np.where(matrices.row_sizes(answers) > 0, self.dials.boldness, 1)
-        return bold.astype(np.float32)
+    @cached_property
+    def reach(self) -> np.ndarray:
+        """How far answers move each direction. Bolder activity would let noes reverse a list."""
+        reach = np.full(self.loadings.shape[1], self.dials.boldness * (1 - self.dials.companion_share), "f")
+        if self.dials.activity:
+            reach[-1] = min(self.dials.boldness, 1)
+        return reach
 
-    def scorer(self, prior: np.ndarray, surprises: Matrix) -> Scorer:
-        """Popularity + boldness × (L z₀ + w Σ), where Σ blends L Lᵀ with the companions' covariances."""
-        weights = self.weights(surprises, prior)
-        boldness = self.boldness(weights)
-        share = np.float32(self.dials.companion_share)
-        taste = boldness[:, None] * (prior + (1 - share) * (weights @ self.loadings))
+    def scorer(self, prior: np.ndarray, answers: Answers, shortlist: np.ndarray | None = None) -> Scorer:
+        """Popularity + boldness × (L z₀ + w Σ), where Σ blends L Lᵀ with the companions' covariances.
+
+        Each answer then scales the positive scores of its item's kin. A `shortlist` limits the items scored.
+        """
+        weights, items, dials = self.weights(answers, prior), len(self.base), self.dials
+        taste = answers.boldness[:, None] * prior + self.reach * (weights @ self.loadings)
         taste = np.column_stack([taste, np.ones(len(taste), np.float32)])
-        bold_weights = matrices.with_values(
-            weights, weights.data * np.repeat(share * boldness, matrices.row_sizes(weights))
-        )
+        scoring, places = self._scoring if shortlist is None else self._scoring_of(shortlist)
+        surprises, products = answers.surprises, []
+        if len(self.expected) > items:  # a low rating acts through the directions alone
+            weights, surprises = weights[:, :items], surprises[:, :items]
+        if weights.nnz and (share := dials.boldness * dials.companion_share):
+            products.append((kernel_csr(weights * share), kernel_csr(self.companions), False))
+        if weights.nnz and self.kin:
+            products.append((kernel_csr(surprises @ self._groups[0]), kernel_csr(self._groups[1]), True))
 
         def score_slice(rows: slice) -> np.ndarray:
-            scores = taste[rows] @ self._scoring
-            if share and weights.nnz:
-                near = (bold_weights if len(scores) == len(taste) else bold_weights[rows]) @ self.companions
-                near = near if self.shortlist is None else near[:, self.shortlist]
-                scores[matrices.row_of_entries(near), near.indices] += near.data
+            scores = taste[rows] @ scoring
+            for left, right, scales in products:
+                _add_product(scores, rows.start, left, right, places, scales)
             return scores
 
         return score_slice
+
+    @cached_property
+    def _scoring(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._scoring_of(np.arange(len(self.base)))
+
+    def _scoring_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What a taste is multiplied by, and each item's column in the result: one past the end if none."""
+        places = np.full(len(self.base), len(items), np.uint32)
+        places[items] = np.arange(len(items))
+        return np.column_stack([self.loadings[items], self.base[items]]).T, places
+
+    @cached_property
+    def _groups(self) -> tuple[Matrix, Matrix]:
+        """From an answer to its groups, and from a group to its items."""
+        members = sparse.hstack([members for _, members, _ in self.kin], format="csr")
+        pulls = np.concatenate([pulls for _, _, pulls in self.kin])
+        return matrices.with_values(members, pulls[members.indices]), members.T.tocsr()
+
+
+@kernel
+def _add_product(
+    scores: np.ndarray, first: int, left: Csr, right: Csr, places: np.ndarray, scales: bool
+) -> None:
+    """Add the rows of `left @ right` from `first` on: as they are, or as shares of the positive scores."""
+    added = np.zeros(scores.shape[1] + 1, np.float32)
+    for person in range(len(scores)):
+        for entry in range(left[0][first + person], left[0][first + person + 1]):
+            row, weight = left[1][entry], left[2][entry]
+            for other in range(right[0][row], right[0][row + 1]):
+                added[places[right[1][other]]] += weight * right[2][other]
+        own = scores[person]
+        for column in range(len(own)):
+            own[column] += added[column] * (max(own[column], np.float32(0)) if scales else np.float32(1))
+        added[:] = 0
 
 
 def solve_answers(loadings: np.ndarray, noise: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -6,124 +6,204 @@ so that on data where it says nothing, the model stays where it started.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
+from persona_lib.data.matrices import Matrix
 from persona_lib.data.splits import Fold, validation_folds
-from persona_lib.models.persona.conditioning import Conditioner, Dials, Evidence, stacked
-from persona_lib.models.ranking import LIST_LENGTH, average_precision, rank
+from persona_lib.models.persona.conditioning import Conditioner, Dials
+from persona_lib.models.persona.evidence import Evidence, Features, stacked
+from persona_lib.models.ranking import rank
+from persona_lib.models.search import Climb, Ladder
 from persona_lib.models.signals import Encoder, setting_for
 
 _CLEARLY = 2.0  # standard errors of the paired gain
-_SHORTLIST = 3000
+_SHORTLIST, _ASKABLE, _QUESTIONS = 1000, 100, 5
 _DEEPEST, _FEWEST = 10, 5  # the dials are checked up to this many likes, if this many users can go so far
-_CHOICES: dict[str, tuple[Any, ...]] = {
-    "trait_trust": (0.3, 0.1, 1.0),
-    "attribute_trust": (0.3, 0.1, 1.0),
-    "source_trust": (0.3, 0.05, 2.0),
-    "boldness": (2.0, 0.25, 1.0, 4.0, 8.0),
-    "factors": (128, 12, 40),
-    "regularization": (10.0, 100.0, 1000.0),
-    "companion_share": (0.2, 0.0, 0.5),
+_CASES, _MOST_DRAWS = 3000, 4  # with fewer users than cases, each reveals other likes in several draws
+_TRIALS, _DIP = 4, 5
+_SCORES = 2_000_000  # for each game, which bounds the users who compare the dials for answers
+# AP@10 jumps whenever a like crosses tenth place. This credit for a like at each place falls as AP's does,
+# but smoothly, and so tells settings apart on fewer users.
+_CREDIT = 1 / (np.arange(20) + 2.0) - 1 / 22
+_TRUST = Ladder.between(0.01, 24)
+_LADDERS = {  # in the order that they are climbed
+    "factors": Ladder((2, 4, 8, 16, 32, 64, 128)),
+    "companion_share": Ladder((0.0, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)),
+    "activity": Ladder((0.0, 0.1, 0.3, 1.0)),
+    "count_weight": Ladder((0.0, 0.3, 0.6, 1.0)),
+    "no_weight": Ladder.between(0.06, 16, zero=True),
+    "low_weight": Ladder.between(0.06, 16, zero=True),
+    "doubt": Ladder.between(0.03, 16),
+    "regularization": Ladder.between(0.25, 1e5, stride=4),
+    "boldness": Ladder.between(0.06, 64, stride=1),
 }
-Features = Mapping[str, np.ndarray]
+_KIN = Ladder.between(0.01, 8, zero=True)
+NOTHING, ASKED = 0, -1  # two games; the others are named by the number of likes that they reveal
+
+
+class _Game(NamedTuple):
+    """What some validation users have said, and the likes that are left to find."""
+
+    people: np.ndarray
+    answers: tuple[Matrix, ...]
+    seen: Matrix
+    hidden: Matrix
 
 
 class _Trial:
     """One fold of validation users, with the evidence from everyone else."""
 
-    def __init__(self, fold: Fold, encoder: Encoder, features: Features, factors: int, seed: int) -> None:
-        training = fold.training(fold.revealed(0))
+    def __init__(
+        self, fold: Fold, encoder: Encoder, features: Features, factors: int, draws: int, seed: int
+    ) -> None:
         self.fold, self.seed, self.features = fold, seed, stacked(features, len(fold.data.users))[fold.rows]
-        self.evidence = Evidence(training.likes, encoder, features, factors, seed)
-        self.shortlist = np.sort(np.argsort(-self.evidence.popularity, kind="stable")[:_SHORTLIST])
+        self.evidence = Evidence(fold.training(fold.revealed(0)), encoder, features, factors, seed)
+        self.by_popularity = np.argsort(-self.evidence.popularity, kind="stable")
+        self.draws, self.games = draws, dict[int, _Game]()
 
-    def ap(self, dials: Dials, size: int, quick: bool) -> np.ndarray:
-        """Each user's AP. If `quick`, only the most popular items are ranked, enough to compare dials."""
-        shortlist = self.shortlist if quick and len(self.evidence.popularity) > _SHORTLIST else None
-        fold, able = self.fold, np.ones(len(self.fold.rows), bool)
-        if size > fold.pool:  # only the users with likes enough can be followed this far
-            able = matrices.row_sizes(fold.likes) >= 2 * size
-            fold = replace(fold.only(able), pool=size)
-        if not able.any():
-            return np.zeros(0)
-        seen, held_out = fold.revealed(size), fold.held_out
-        relevant, conditioner = matrices.row_sizes(held_out), Conditioner(self.evidence, dials, shortlist)
-        scorer = conditioner.scorer(self.features[able] @ conditioner.slopes, conditioner.surprises(seen))
-        if shortlist is not None:
-            seen, held_out = seen[:, shortlist], held_out[:, shortlist]
-        lists, _, _ = rank(scorer, seen, LIST_LENGTH, self.seed)
-        return average_precision(matrices.contains(held_out, lists), relevant)
+    def merit(self, model: Conditioner, name: int, quick: bool) -> np.ndarray:
+        """Each user's credit, or NaN if they cannot play. If `quick`, only popular items are ranked."""
+        people, answers, seen, hidden = self.games[name] = self.games.get(name) or self._game(name)
+        shortlist = np.sort(self.by_popularity[:_SHORTLIST]) if quick else None
+        scorer = model.scorer(self.features[people] @ model.slopes, model.answers(*answers), shortlist)
+        lists = rank(scorer, seen if shortlist is None else seen[:, shortlist], len(_CREDIT), self.seed)[0]
+        lists = lists if shortlist is None else np.where(lists < 0, -1, shortlist[lists])
+        credit = matrices.contains(hidden, lists) @ _CREDIT / np.clip(matrices.row_sizes(hidden), 1, 10)
+        played = np.bincount(people, minlength=len(self.features))
+        return np.bincount(people, credit, len(played)) / np.where(played, played, np.nan)
+
+    def _game(self, name: int) -> _Game:
+        rng, sizes = np.random.default_rng([self.seed, name + 1]), matrices.row_sizes(self.fold.likes)
+        people = np.tile(np.flatnonzero(sizes >= 2 * name), self.draws if name else 1)
+        likes = self.fold.likes[people]
+        if name != ASKED:
+            owner = matrices.row_of_entries(likes)
+            shown = np.argsort(np.argsort(owner + rng.random(likes.nnz))) - likes.indptr[owner] < name
+            known = matrices.keep_entries(likes, shown)
+            return _Game(people, (known,), known, matrices.keep_entries(likes, ~shown))
+        # An interview asks about items that many people like, since the others only ever get a no.
+        askable = self.by_popularity[:_ASKABLE]
+        appeal = 2 * np.log(self.evidence.mean[askable] + 1e-9) + rng.gumbel(size=(len(people), len(askable)))
+        questions = askable[np.argsort(-appeal)[:, : min(_QUESTIONS, len(askable) // 2)]]
+        asked, likes = matrices.from_lists(questions, likes.shape[1]), matrices.binary(likes)
+        yes, lows = asked.multiply(likes), self.fold.data.domain.noes
+        noes = asked.multiply(lows[self.fold.rows[people]]) if lows.nnz else asked - yes
+        return _Game(people, (yes, noes, asked - yes - noes), asked, likes - yes)
 
 
 class DialSearch:
-    """Holds the validation users, and remembers the AP of each under every setting that was tried."""
+    """Holds the validation users, and remembers how each fared under every setting that was tried."""
 
     def __init__(
         self, data: Dataset, encoder: Encoder, features: Features, fixed: Mapping[str, Any], seed: int
     ) -> None:
-        self.fixed, self.blocks = fixed, list(features)
-        factors = fixed.get("factors", Dials.factors)
-        self.folds = [_Trial(fold, encoder, features, factors, seed) for fold in validation_folds(data, seed)]
+        self.data, self.fixed, self.blocks = data, fixed, list(features)
+        factors, folds = fixed.get("factors", Dials.factors), validation_folds(data, seed)
+        draws = int(np.clip(_CASES // max(sum(len(fold.rows) for fold in folds), 1), 1, _MOST_DRAWS))
+        self.trials = [_Trial(fold, encoder, features, factors, draws, seed) for fold in folds]
         self.tried: dict[tuple[Dials, int, bool], np.ndarray] = {}
 
     def best(self) -> Dials:
-        """The chosen dials, from 23 settings at most."""
         popularity = Dials(**self.fixed)
-        if not self.folds:
+        if not self.trials:
             return popularity
-        dials = self._with(popularity, lean=1.0)
+        dials = self._with(popularity, {"lean": 1.0})
         # What costs a newcomer least comes first, so that traits must add to it.
         for name in dict.fromkeys(setting_for(block, "trust") for block in self.blocks[::-1]):
-            usual = self._with(dials, **{name: _CHOICES[name][0]})
-            dials = self._admit(dials, self._admit(usual, self._climb(usual, [name], [0]), [0]), [0])
-        dials = self._admit(dials, self._with(dials, lean=0.0), [0])
-        dials = self._admit(popularity, dials, [0])
+            usual = self._with(dials, {name: 0.75 if name == "source_trust" else 0.25})
+            dials = self._admit(dials, self._climb(usual, {name: _TRUST}, [NOTHING]), [NOTHING])
+        dials = self._admit(dials, self._with(dials, {"lean": 0.0}), [NOTHING])
+        dials = self._admit(popularity, dials, [NOTHING])
 
         # Where few users have 20 likes the pool is short, and dials that suit it can overshoot later on.
-        counts = np.sort(np.concatenate([matrices.row_sizes(trial.fold.likes) for trial in self.folds]))
-        pool, deepest = self.folds[0].fold.pool, min(int(counts[-_FEWEST:][0]) // 2, _DEEPEST)
-        sizes = sorted({1, pool, max(pool, deepest)})
-        names = ["factors", "boldness", "companion_share", "regularization"]
-        return self._admit(dials, self._climb(self._with(dials, boldness=2.0), names, [0, *sizes]), sizes)
+        counts = np.sort(np.concatenate([matrices.row_sizes(trial.fold.likes) for trial in self.trials]))
+        pool, deepest = self.trials[0].fold.pool, min(int(counts[-_FEWEST:][0]) // 2, _DEEPEST)
+        games = [ASKED, *sorted({1, pool, max(pool, deepest)})]
+        scores = np.cumsum([len(trial.features) * trial.draws for trial in self.trials]) * min(
+            len(self.data.items), _SHORTLIST
+        )
+        self.trials, self.tried = self.trials[: np.searchsorted(scores, _SCORES) + 1], {}
+        ladders, start = self._for_answers()
+        bold = self._with(dials, start)
+        for names in (["boldness"], *([name] for name in ladders)):
+            bold = self._climb(bold, {name: ladders[name] for name in names}, [NOTHING, *games])
+        return self._admit(dials, bold, games)
 
-    def _with(self, dials: Dials, **changes: Any) -> Dials:
-        return replace(dials, **{**changes, **self.fixed})
+    def _for_answers(self) -> tuple[dict[str, Ladder], dict[str, Any]]:
+        """The dials that can make a difference here, and where to start from."""
+        evidence, groups = self.trials[0].evidence, self.data.domain.groups
+        is_small = len(self.data.items) <= Dials.factors  # the directions are then the whole covariance
+        ladders = {f"item_trust {name}": _KIN for name in groups} | _LADDERS
+        start = {"factors": 128, "boldness": 1.5, "regularization": 16.0, "no_weight": 1.0, "low_weight": 1.0}
+        start |= {"doubt": 0.375 if is_small else 0.75, "activity": 0.3}
+        start |= {"companion_share": 0.0 if is_small else 0.2, "count_weight": 0.3}
+        start |= {f"item_trust {name}": 0.125 for name in groups}
+        if (evidence.likes.data == 1).all():
+            del ladders["count_weight"], start["count_weight"]
+        if evidence.unrated is None or not evidence.unrated.any():
+            del ladders["low_weight"], start["low_weight"]
+        if is_small:
+            del ladders["companion_share"]
+        return ladders, start
 
-    def _climb(self, dials: Dials, names: list[str], sizes: list[int]) -> Dials:
-        """One dial at a time, keep the value with the best MAP. A dip below popularity counts five times."""
+    def _with(self, dials: Dials, changes: Mapping[str, Any]) -> Dials:
+        """The dials with these changes, of which "item_trust artist" is one entry of `item_trust`."""
+        values = _flat(dials) | dict(changes)
+        kin = tuple((name.partition(" ")[2], values.pop(name)) for name in list(values) if " " in name)
+        values |= {"item_trust": kin, **self.fixed}
+        return Dials(**values)
 
-        def merit(candidate: Dials) -> float:
-            gains = self._over_popularity(candidate, sizes, quick=True)
-            return float(np.where(gains < 0, 5 * gains, gains).sum())
+    def _climb(self, dials: Dials, ladders: dict[str, Ladder], games: list[int]) -> Dials:
+        """The settings with the most credit over the games. A dip below popularity counts several times."""
 
-        for name in names:
-            dials = max((self._with(dials, **{name: value}) for value in _CHOICES[name]), key=merit)
-        return dials
+        def merit(settings: dict[str, Any]) -> np.ndarray:
+            gains = self._gains(self._with(dials, settings), Dials(), games, quick=True)
+            weights = np.where(np.nanmean(gains, axis=1) < 0, _DIP, np.isfinite(gains).mean(axis=1))
+            return weights / np.isfinite(gains).mean(axis=1) @ np.nan_to_num(gains)
 
-    def _admit(self, current: Dials, candidate: Dials, sizes: list[int]) -> Dials:
-        """The candidate, if it clearly gains over the sizes together and trails popularity at none."""
-        safe = (self._over_popularity(candidate, sizes) >= 0).all()
-        common = [size for size in sizes if size <= self.folds[0].fold.pool]
-        gains = np.mean([self._ap(candidate, size) - self._ap(current, size) for size in common], axis=0)
+        free = {name: ladder for name, ladder in ladders.items() if name.split()[0] not in self.fixed}
+        climb = Climb(merit, free, [_flat(dials)], _TRIALS * len(free), 1.5) if free else None
+        return self._with(dials, climb.settings(climb.best) if climb else {})
+
+    def _admit(self, current: Dials, candidate: Dials, games: list[int]) -> Dials:
+        """The candidate, if it clearly gains over the games together and trails popularity in none."""
+        safe = (np.nanmean(self._gains(candidate, Dials(), games), axis=1) >= 0).all()
+        gains = np.nansum(self._gains(candidate, current, games), axis=0)
         return candidate if safe and gains.mean() > _CLEARLY * stats.sem(gains) else current
 
-    def _over_popularity(self, dials: Dials, sizes: list[int], quick: bool = False) -> np.ndarray:
-        return np.array(
-            [np.mean(self._ap(dials, size, quick) - self._ap(Dials(), size, quick)) for size in sizes]
-        )
+    def _gains(self, dials: Dials, other: Dials, games: list[int], quick: bool = False) -> np.ndarray:
+        return self._merits(dials, games, quick) - self._merits(other, games, quick)
 
-    def _ap(self, dials: Dials, size: int, quick: bool = False) -> np.ndarray:
-        if size == 0:  # the dials for answers do nothing yet, so those settings share one run
-            dials = replace(dials, boldness=0.0, regularization=Dials.regularization, companion_share=0.0)
+    def _merits(self, dials: Dials, games: list[int], quick: bool) -> np.ndarray:
+        """A row per game and a column per user."""
         if not (dials.boldness or any(map(dials.trust, self.blocks))):
             dials = replace(dials, factors=1)  # popularity has no use for the others
         # With no answers, or with these ignored, a top ten rarely reaches past the shortlist.
-        quick = quick or not (size and dials.boldness) or len(self.folds[0].evidence.popularity) <= _SHORTLIST
-        if (dials, size, quick) not in self.tried:
-            self.tried[dials, size, quick] = np.concatenate([f.ap(dials, size, quick) for f in self.folds])
-        return self.tried[dials, size, quick]
+        quick = (quick or not dials.boldness) and len(self.data.items) > _SHORTLIST
+        keys = [(_as_used(dials, game), game, quick) for game in games]
+        if wanted := [key for key in keys if key not in self.tried]:
+            results = []
+            for trial in self.trials:
+                model = Conditioner(trial.evidence, dials)
+                results.append([trial.merit(model, game, quick) for _, game, _ in wanted])
+            self.tried.update(zip(wanted, np.hstack(results), strict=True))
+        return np.array([self.tried[key] for key in keys])
+
+
+def _flat(dials: Dials) -> dict[str, Any]:
+    return vars(dials) | {f"item_trust {name}": trust for name, trust in dials.item_trust}
+
+
+def _as_used(dials: Dials, game: int) -> Dials:
+    """Settings that differ only in what a game does not use share one run of it."""
+    if game == NOTHING:
+        trusts = dials.trait_trust, dials.attribute_trust, dials.source_trust
+        return Dials(dials.lean, *trusts, factors=dials.factors)
+    return (
+        replace(dials, count_weight=0.0) if game == ASKED else replace(dials, no_weight=1.0, low_weight=0.0)
+    )

@@ -15,20 +15,21 @@ _ORDERS = 120
 
 
 def contributions(conditioner: Conditioner, data: Dataset, profile: Profiles, item: int) -> pd.DataFrame:
-    """A score is linear in each answer's surprise and in each feature, so the split is exact."""
-    surprises = conditioner.surprises(profile.likes, profile.noes)
-    answered, share = surprises.indices, conditioner.dials.companion_share
-    loadings, own = conditioner.loadings[answered], conditioner.loadings[item]
-    companions = conditioner.companions[answered][:, [item]].toarray()[:, 0]
-    covariance = (1 - share) * loadings @ own + share * companions
-    pull = solve_answers(loadings, conditioner.noise[answered], covariance[:, None])[:, 0]
+    """A score is linear in each surprise and each feature until kin scale it, so the split is exact."""
+    answers, items = conditioner.answers(profile.likes, profile.noes, profile.unfamiliar), len(data.items)
+    reach, boldness = conditioner.reach, answers.boldness[0]
+    events, surprises = answers.surprises.indices, answers.surprises.data
+    loadings, own, answered = conditioner.loadings[events], conditioner.loadings[item], events % items
+    companions = conditioner.companions[answered][:, [item]].toarray()[:, 0] * (events < items)
+    covariance = loadings @ (reach * own) + boldness * conditioner.dials.companion_share * companions
+    pull = solve_answers(loadings, answers.noise, covariance[:, None])[:, 0]
     # A feature acts through the prior taste, less the part of that which the answers have replaced.
-    boldness = conditioner.boldness(surprises)[0]
-    per_feature = boldness * conditioner.slopes @ (own - pull @ loadings)
+    per_feature = conditioner.slopes @ (boldness * own - pull @ loadings)
 
     rows = [("popularity", "popularity", conditioner.base[item])]
-    for answer, surprise, strength in zip(answered, surprises.data, pull, strict=True):
-        rows.append(("like" if surprise > 0 else "no", data.items[answer], boldness * strength * surprise))
+    kinds = dict.fromkeys(profile.noes.indices, "no") | dict.fromkeys(profile.likes.indices, "like")
+    for answer, part in pd.Series(pull * surprises).groupby(answered).sum().items():
+        rows.append((kinds.get(answer, "unfamiliar"), data.items[answer], part))
     for block, columns in conditioner.encoder.encode(profile).items():
         scheme, values = conditioner.encoder.schemes[block], profile.signals(block)
         effects, per_feature = np.split(per_feature, [columns.shape[1]])
@@ -42,6 +43,12 @@ def contributions(conditioner: Conditioner, data: Dataset, profile: Profiles, it
                 likes.data * (scheme.projection[likes.indices] @ effects),
             )
             rows += zip([f"like in {block}"] * likes.nnz, names[likes.indices], parts, strict=True)
+    unscaled = max(sum(part for *_, part in rows), 0)
+    for name, members, pulls in conditioner.kin:
+        lifts = members[answered] @ (pulls * members[[item]].toarray()[0]) * surprises * (events < items)
+        rows += [
+            (f"same {name}", data.items[answered[at]], unscaled * lifts[at]) for at in np.flatnonzero(lifts)
+        ]
     table = pd.DataFrame(rows, columns=["kind", "reason", "contribution"]).astype({"contribution": float})
     return table.sort_values("contribution", key=abs, ascending=False, kind="stable", ignore_index=True)
 

@@ -1,5 +1,6 @@
 """One model for the whole cold start. Chapter 08 builds it step by step."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, asdict, dataclass
 from typing import Any, Self
 
@@ -7,10 +8,11 @@ import pandas as pd
 
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.ids import as_id
-from persona_lib.errors import InputError, check_number, check_whole
-from persona_lib.models.base import Recommender, check_likes
-from persona_lib.models.persona.conditioning import DIAL_NAMES, Conditioner, Dials, Evidence, smooth_encoder
-from persona_lib.models.persona.dial_search import DialSearch, Features
+from persona_lib.errors import InputError, check_choice, check_number, check_whole
+from persona_lib.models.base import Recommender
+from persona_lib.models.persona.conditioning import DIAL_NAMES, Conditioner, Dials
+from persona_lib.models.persona.dial_search import DialSearch
+from persona_lib.models.persona.evidence import Evidence, Features, smooth_encoder
 from persona_lib.models.persona.explanation import contributions
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
@@ -25,11 +27,16 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
     Each setting left at None is chosen on validation users inside the training data; `dials` has the result.
 
     - `factors`: the directions of taste.
-    - `regularization`: the doubt in each answer, in likes.
+    - `doubt`, `regularization`: the noise in each answer, as a share of its item's popularity, and in likes.
     - `trait_trust`, `attribute_trust`, `source_trust`: how far each block may move a taste. Zero ignores it.
     - `boldness`: how far scores stray from popularity once there are answers. Zero ignores them.
     - `companion_share`: the weight of items' exact co-likes, against the directions of taste.
     - `lean`: from 0, popularity among everyone, to 1, popularity among the users with many likes.
+    - `activity`: how far answers are put down to liking a lot or a little, and not to taste.
+    - `no_weight`: the weight of a no, against a like. `low_weight`: what it says besides, as a low rating.
+    - `count_weight`: a like weighs its count to this power, relative to the person's other likes.
+    - `item_trust`: how far a like lifts items with the same artist or other attribute. It is one number, or a
+      number for each attribute. Zero ignores the attributes.
     """
 
     use_traits: bool = True
@@ -44,6 +51,12 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
     boldness: float | None = None
     companion_share: float | None = None
     lean: float | None = None
+    doubt: float | None = None
+    activity: float | None = None
+    no_weight: float | None = None
+    low_weight: float | None = None
+    count_weight: float | None = None
+    item_trust: float | Mapping[str, float] | None = None
     use_sources = True
 
     def __post_init__(self) -> None:
@@ -53,10 +66,14 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
             "regularization": (1e-3, 1e12),
             "companion_share": (0, 1),
             "lean": (0, 1),
+            "count_weight": (0, 1),
         }
         for name, value in self._held.items():
             check: Any = check_whole if name == "factors" else check_number
-            setattr(self, name, check(name, value, *bounds.get(name, (0, 100))))
+            if name == "item_trust" and isinstance(value, Mapping):
+                self.item_trust = {key: check(name, each, 0, 100) for key, each in value.items()}
+            else:
+                setattr(self, name, check(name, value, *bounds.get(name, (0, 100))))
 
     @property
     def _held(self) -> dict[str, Any]:
@@ -66,10 +83,17 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
         with blas_threads(1):
             encoder = smooth_encoder(data, list(filter(self.uses, data.blocks)), self.seed)
             features = encoder.encode(data)
-            dials = Dials(**self._held)
-            trusts = {setting_for(block, "trust") for block in features}
-            if any(name in trusts or "_trust" not in name for name in asdict(dials).keys() - self._held):
-                dials = DialSearch(data, encoder, features, self._held, self.seed).best()
+            held, groups = self._held, self._seen(data).domain.groups
+            if isinstance(trust := self.item_trust, Mapping):
+                for name in trust if groups else ():
+                    check_choice("item attribute", name, groups)
+                held["item_trust"] = tuple(trust.items())
+            elif trust is not None or not groups:
+                held["item_trust"] = tuple((name, trust) for name in groups)
+            dials, idle = Dials(**held), {f"{block}_trust" for block in ("trait", "attribute", "source")}
+            idle -= {setting_for(block, "trust") for block in features}
+            if asdict(dials).keys() - held.keys() - idle:
+                dials = DialSearch(self._seen(data), encoder, features, held, self.seed).best()
             self._gather(data, encoder, features, dials)
 
     def refit(self, data: Dataset) -> Self:
@@ -86,24 +110,30 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
     def dials(self) -> dict[str, Any]:
         """The settings in force. `PersonaRecommender(**model.dials)` uses them without a search."""
         self.check_fitted()
-        return asdict(self.conditioner.dials)
+        return asdict(dials := self.conditioner.dials) | {"item_trust": dict(dials.item_trust)}
 
     def scorer(self, profiles: Profiles) -> Scorer:
         model = self.conditioner
-        return model.scorer(model.prior(profiles), model.surprises(profiles.likes, profiles.noes))
+        return model.scorer(
+            model.prior(profiles), model.answers(profiles.likes, profiles.noes, profiles.unfamiliar)
+        )
 
     def explain(self, item: object, user: object = None, **known: Any) -> pd.DataFrame:
         """Why an item has its score, for a person described as for `recommend`.
 
-        A row for popularity and for each trait, attribute, like, no and source like: its `kind`, its `reason`
-        (the signal or item), and its `contribution`. The contributions add up to the score.
+        A row for popularity and for each trait, attribute, answer, source like and answer with the same
+        artist or other item attribute: its `kind`, its `reason` (the signal or item), and its `contribution`.
+        The contributions add up to the score.
         """
         profile = self.profile(user, **known)
         if as_id(item) not in self.data.items:
             raise InputError(f"Unknown item {item!r}. The model was not fitted on it.")
         return contributions(self.conditioner, self.data, profile, self.data.items.get_loc(as_id(item)))
 
+    def _seen(self, data: Dataset) -> Dataset:
+        return data.with_item_attributes(None) if self.item_trust == 0 else data
+
     def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> None:
         # As many directions as validation had, so that the first few are found just as exactly.
-        evidence = Evidence(check_likes(data), encoder, features, self.factors or Dials.factors, self.seed)
+        evidence = Evidence(self._seen(data), encoder, features, self.factors or Dials.factors, self.seed)
         self.conditioner: Conditioner = Conditioner(evidence, dials)

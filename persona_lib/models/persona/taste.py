@@ -72,9 +72,19 @@ class TasteSpace:
 
     def regression_noise(self, likes: Matrix) -> np.ndarray:
         """By direction, the variance of Fᵀz over FᵀF for a feature that says nothing."""
-        (activity, weights), to_taste = self._regression_weights(likes), self.projection / self.variances
-        tastes = matrices.binary(likes) @ to_taste - np.outer(activity.astype("f"), self.mean @ to_taste)
+        (activity, weights), tastes = self._regression_weights(likes), self._tastes(likes)
         return np.maximum((weights * activity) ** 2 @ tastes**2 / (weights @ activity**2), 1e-9)
+
+    def events(self, likes: Matrix, events: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and loadings of other things that the same users did, such as rating an item low."""
+        sizes, weights = _sizes_and_weights(likes)
+        weights = (weights * self.one_like).astype(np.float32)
+        mean = (weights * sizes / self.typical_size) @ events
+        return mean.astype(np.float32), events.T @ (weights[:, None] * self._tastes(likes))
+
+    def _tastes(self, likes: Matrix) -> np.ndarray:
+        activity, to_taste = matrices.row_sizes(likes) / self.typical_size, self.projection / self.variances
+        return matrices.binary(likes) @ to_taste - np.outer(activity.astype("f"), self.mean @ to_taste)
 
     def _regression_weights(self, likes: Matrix) -> tuple[np.ndarray, np.ndarray]:
         sizes, weights = _sizes_and_weights(likes)
