@@ -1,6 +1,6 @@
 """The cold-start study of the 2016 paper's sections 4.2 and 5.1, for any model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from persona_lib.data.dataset import MIN_LIKES, Dataset
@@ -17,7 +17,7 @@ from persona_lib.studies.protocol import (
     with_controls,
 )
 from persona_lib.studies.results import Study
-from persona_lib.studies.tuning import tune
+from persona_lib.studies.tuning import Space, is_tunable, tune
 
 
 def cold_start_study(
@@ -29,7 +29,7 @@ def cold_start_study(
     mode: str = "refit",
     control: Control = False,
     trials: int = 0,
-    space: Mapping[str, Sequence[Any]] | None = None,
+    space: Space | None = None,
     validation_users: int = VALIDATION_USERS,
     folds: int = 5,
     pool: int = 10,
@@ -42,8 +42,10 @@ def cold_start_study(
     Users with `min_likes` or more are dealt into `folds`. Each has a `pool` of likes to reveal, and the rest
     are the test set. `mode` is "refit", "cold-refit" or "fold-in". `control` adds "name (shuffled)" for each
     model that uses traits: the same model on traits shuffled between users. It may instead name blocks, as in
-    `["traits", "attributes"]`. With `trials`, each model that has a `search_space` is tuned with that budget,
-    on that grid or on `space`, with up to `validation_users` inside each fold's training data.
+    `["traits", "attributes"]`. With `trials`, the factorisations, EASE and each model that has a
+    `search_space` go through `tune` inside each fold's training data, with `space` and `validation_users`.
+    For each fold, `settings["models"]` then has the chosen model, and `settings["edges"]` names any settings
+    whose search ended on an edge.
     `train_on="eligible"` trains only on users with `min_likes` or more, as the paper's tables suggest.
     """
     check_methods(models, Recommender, "MostPopular")
@@ -51,13 +53,16 @@ def cold_start_study(
     variants = with_controls(models, control, data)
     settings: dict[str, Any] = {"seed": seed, "mode": mode, "trials": trials, "folds": folds, "pool": pool}
     settings |= {"min_likes": min_likes, "train_on": train_on, "models": {name: [] for name in variants}}
+    if trials:
+        settings["edges"] = {name: [] for name, variant in variants.items() if is_tunable(variant.model)}
 
     def measure(fold: Fold, fold_seed: int, sizes: list[int]) -> Iterator[Measured]:
         for name, variant in variants.items():
             model, given = variant.model, variant.fold(fold, fold_seed)
-            if trials and model.search_space:
+            if trials and is_tunable(model):
                 training = given.training(given.revealed(0))
-                model, _ = tune(model, training, trials, sizes, space, seed, validation_users, min_likes)
+                model, table = tune(model, training, trials, sizes, space, seed, validation_users, min_likes)
+                settings["edges"][name].append(table["edge"][0])
             settings["models"][name].append(repr(model))
             for size, measures, lists in measure_fold(model, given, sizes, mode, fold_seed):
                 yield name, size, measures, metrics.spread(lists, base=2)

@@ -105,6 +105,8 @@ class Study(
         joined.measures = {key: np.vstack([own, other.measures[key]]) for key, own in self.measures.items()}
         methods = "models" if self.label == "model" else "strategies"
         joined.settings = other.settings | {methods: self.settings[methods] | other.settings[methods]}
+        if "edges" in self.settings:
+            joined.settings["edges"] = self.settings["edges"] | other.settings.get("edges", {})
         for key in ("mode", "trials"):  # these may differ, and the record then names both
             if self.settings.get(key) != other.settings.get(key):
                 joined.settings[key] = f"{self.settings[key]} and {other.settings[key]}"

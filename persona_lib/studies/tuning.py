@@ -1,17 +1,23 @@
 """Choose any model's settings on validation users, with a budget that is the same for every model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from persona_lib.data.dataset import MIN_LIKES, Dataset
+from persona_lib.data.dataset import MIN_LIKES, Dataset, check_dataset
 from persona_lib.data.splits import VALIDATION_USERS, check_sizes, validation_folds
 from persona_lib.errors import InputError, check_whole
+from persona_lib.models.base import Recommender
+from persona_lib.models.search import Climb, Ladder, SelfTuning, Settings, Validation
 from persona_lib.progress import progress
-from persona_lib.studies.protocol import Model, measure_fold
+from persona_lib.studies.protocol import Model
+
+Space = Mapping[str, Sequence[Any]]
+
+_MORE_RUNGS = 20  # beyond each end of a list
 
 
 def tune(
@@ -19,45 +25,91 @@ def tune(
     data: Dataset,
     trials: int = 20,
     sizes: Iterable[int] = range(11),
-    space: Mapping[str, Sequence[Any]] | None = None,
+    space: Space | None = None,
     seed: int = 0,
     validation_users: int = VALIDATION_USERS,
     min_likes: int = MIN_LIKES,
 ) -> tuple[Model, pd.DataFrame]:
-    """The unfitted model with the best MAP over `sizes`, and the table of what was tried, best first.
+    """The unfitted model with the best MAP over `sizes`, and the table of what was tried, that one first.
 
-    `data` must be training data; `cold_start_study(trials=...)` sees to that in each fold. The grid is
-    `space` or the model's `search_space`. If it has more than `trials` points, half of the budget is spent
-    at random, and the rest on the untried points nearest to the best so far. Validation users have
-    `min_likes` or more, where enough people do.
+    `data` must be training data; `cold_start_study(trials=...)` sees to that in each fold. Validation users
+    have `min_likes` or more, where enough people do. The search moves to neighbouring settings that gain more
+    than a standard error. The factorisations and EASE start from their own choice of dials, and vary those
+    that you left at None. Given `space`, or the model's `search_space`, it varies the settings named there.
+    A list of numbers is continued past an end that wins, by the ratio at that end.
+
+    After `trials` settings it goes on only while the best is on an edge, up to three times as many. The
+    column `edge` names the settings that were not tried a step further: in the first row it should be empty.
     """
-    space = model.search_space if space is None else space
-    sizes = check_sizes(sizes, 1000)
+    space = (model.search_space if space is None else space) or {}
+    sizes, trials = check_sizes(sizes, 1000), check_whole("trials", trials, 1)
     if not all(len(values) for values in space.values()):
         raise InputError("Each setting in the space needs at least one value to try.")
+    for name, values in space.items():
+        for value in values:
+            model.clone(**{name: value})  # a wrong value is refused even if the search never reaches it
     check_whole("validation_users", validation_users, 2)
-    folds = validation_folds(data, seed, validation_users, min_likes=check_whole("min_likes", min_likes, 1))
+    check_whole("min_likes", min_likes, 1)
+    check_dataset(data)
+    sample = model._sample(data, quick=False) if isinstance(model, SelfTuning) else data
+    folds = validation_folds(sample, seed, validation_users, min_likes=min_likes)
     if not folds:
         raise InputError("Too few users have two likes or more to set any aside for validation.")
     # The curves are smooth, so the ends and the middle stand for all the sizes.
     wanted = sorted({min(size, folds[0].pool) for size in sizes})
-    wanted = sorted({wanted[0], wanted[len(wanted) // 3], wanted[-1]})
-    grid = np.random.default_rng(seed).permutation(list(product(*(range(len(v)) for v in space.values()))))
-    budget = min(check_whole("trials", trials, 1), len(grid))
+    validation = Validation(folds, sorted({wanted[0], wanted[len(wanted) // 3], wanted[-1]}), seed)
+    model, ladders, starts = _plan(model, data, space)
 
-    def settings(point: int) -> dict[str, Any]:
-        return {name: values[place] for (name, values), place in zip(space.items(), grid[point], strict=True)}
+    def merit(settings: Settings) -> np.ndarray | None:
+        bar.update()
+        try:
+            return validation.ap(lambda training: model.clone(**settings).fit(training)).mean(axis=0)
+        except ValueError:
+            if all(settings[name] in values for name, values in space.items()):
+                raise
+            return None  # a list was continued past what the model takes
 
-    results: dict[int, float] = {}
-    for trial in progress(range(budget), "Tuning"):
-        point = trial
-        if trial >= budget / 2:
-            distances = np.abs(grid - grid[max(results, key=results.__getitem__)]).sum(axis=1).astype(float)
-            distances[list(results)] = np.inf
-            point = int(distances.argmin())
-        candidate = model.clone(**settings(point))
-        runs = (run for fold in folds for run in measure_fold(candidate, fold, wanted, "fold-in", seed))
-        results[point] = float(np.mean([measures["map"].mean() for _, measures, _ in runs]))
-    ranked = sorted(results, key=results.__getitem__, reverse=True)
-    table = pd.DataFrame([settings(point) | {"map": results[point]} for point in ranked])
-    return model.clone(**settings(ranked[0])), table
+    with progress(None, "Tuning") as bar:
+        climb = Climb(merit, ladders, starts, trials)
+    results = {point: float(ap.mean()) for point, ap in climb.tried.items() if ap is not None}
+    ranked = sorted(results, key=lambda point: (point != climb.best, -results[point]))
+    rows = [climb.settings(p) | {"map": results[p], "edge": " ".join(climb.edges(p))} for p in ranked]
+    return model.clone(**climb.settings(climb.best)), pd.DataFrame(rows)
+
+
+def is_tunable(model: Recommender) -> bool:
+    return bool(model.search_space) or isinstance(model, SelfTuning)
+
+
+def _plan(model: Model, data: Dataset, space: Space) -> tuple[Model, dict[str, Ladder], list[Settings]]:
+    """The model with all of its dials set, the ladders to climb, and where to start."""
+    model = model.clone(**{name: values[0] for name, values in space.items() if len(values) == 1})
+    ladders, guesses = {name: _ladder(values) for name, values in space.items()}, []
+    if isinstance(model, SelfTuning):
+        free = [name for name in model.dial_names if model.settings.get(name, 0) is None]
+        model._prepare(data)
+        if not space:
+            ladders = {name: ladder for name, ladder in model._ladders(data).items() if name in free}
+            guesses = model._guesses(data)
+        dials = model._choose(data)
+        model = model.clone(**{name: dials[name] for name in free})
+    start = model.settings
+    for name, values in space.items():
+        listed = Ladder(sorted(values) if ladders[name].stride else list(values), ladders[name].stride)
+        known = isinstance(start[name], Real) or not listed.stride
+        start[name] = listed.rungs[listed.nearest(start[name]) if known else len(values) // 2]
+    return model, ladders, [start, *guesses]
+
+
+def _ladder(values: Sequence[Any]) -> Ladder:
+    """Numbers in order, continued at each end that has a ratio. Anything else is a set of choices."""
+    values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    if not all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
+        return Ladder(values, stride=0)
+    rungs, whole = sorted(set(values)), all(isinstance(value, Integral) for value in values)
+    more = []
+    for end, inner in zip(rungs[:1] + rungs[-1:], rungs[1:2] + rungs[-2:-1], strict=False):
+        if 0 < min(end, inner) <= max(end, inner) < 1e12:
+            with np.errstate(over="ignore"):
+                more += (end * (end / inner) ** np.arange(1.0, _MORE_RUNGS + 1)).clip(max=1e12).tolist()
+    return Ladder(sorted({*rungs, *(max(round(v), 1) if whole else float(f"{v:.3g}") for v in more)}))

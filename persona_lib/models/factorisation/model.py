@@ -11,12 +11,13 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import TABLES, Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.errors import InputError, check_choice, check_number, check_whole
-from persona_lib.models.base import Recommender, check_likes
+from persona_lib.models.base import check_likes
 from persona_lib.models.factorisation.algorithm1 import algorithm1
 from persona_lib.models.factorisation.loss import loss
 from persona_lib.models.factorisation.solver import Factors, FoldIn, solve
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
+from persona_lib.models.search import Ladder, SelfTuning, Settings, strength
 from persona_lib.models.signals import Encoder, side_by_side
 from persona_lib.storage.format import Saveable
 from persona_lib.traits.schemes import Rounded, Scheme
@@ -24,7 +25,9 @@ from persona_lib.traits.schemes import Rounded, Scheme
 SOLVERS = {"fast": solve, "algorithm1": algorithm1}
 MOST_FACTORS = 1024
 MOST_CONFIDENCE = 1e9
-_REFIT_ITERATIONS = 2
+_PENALTIES, _MOST_ALPHA = (1e-6, 1e12), 1e6
+_REFIT_ITERATIONS, _TRIAL_ITERATIONS = 2, 5
+_TRIAL_LIKES = 500_000
 
 
 @dataclass(eq=False)
@@ -52,7 +55,7 @@ class Solution(Saveable, tag="solution", keeps="users items attributes regulariz
 
 @dataclass(eq=False, repr=False)
 class ImplicitMF(
-    Recommender,
+    SelfTuning,
     tag="implicit-mf",
     keeps="factors regularization alpha iterations feedback solver sources encoder solution",
 ):
@@ -61,16 +64,15 @@ class ImplicitMF(
     `factors` is k, `regularization` is λ, and a like has confidence 1 + `alpha` × k_ui. There k_ui is one if
     `feedback` is "likes", and the count if it is "counts". `solver` is "fast" or "algorithm1". With
     `use_attributes`, the data's attributes, such as age, get vectors as the traits do in Eq. 2.
+
+    Each of k, λ and `alpha` that is left at None is chosen on validation users inside the training data;
+    `dials` has the result.
     """
 
-    search_space: ClassVar = {
-        "factors": (10, 32, 64, 128),
-        "regularization": (0.015, 10, 20, 50, 100, 200),
-        "alpha": (1, 2, 5, 10, 20),
-    }
-    factors: int = 10
-    regularization: float = 0.015
-    alpha: float = 1.0
+    dial_names: ClassVar = ("factors", "regularization", "alpha")
+    factors: int | None = None
+    regularization: float | None = None
+    alpha: float | None = None
     iterations: int = 15
     seed: int = 0
     feedback: str = "likes"
@@ -81,9 +83,12 @@ class ImplicitMF(
     def __post_init__(self) -> None:
         check_choice("feedback", self.feedback, ("likes", "counts"))
         check_choice("solver", self.solver, SOLVERS)
-        self.factors = check_whole("factors", self.factors, 1, MOST_FACTORS)
-        self.regularization = check_number("regularization", self.regularization, 1e-6, 1e12)
-        self.alpha = check_number("alpha", self.alpha, 0, 1e6)
+        if self.factors is not None:
+            self.factors = check_whole("factors", self.factors, 1, MOST_FACTORS)
+        if self.regularization is not None:
+            self.regularization = check_number("regularization", self.regularization, *_PENALTIES)
+        if self.alpha is not None:
+            self.alpha = check_number("alpha", self.alpha, 0, _MOST_ALPHA)
         self.iterations = check_whole("iterations", self.iterations, 1)
         self.seed = check_whole("seed", self.seed)
         if not isinstance(scheme := getattr(self, "scheme", None), Scheme | None):
@@ -91,7 +96,7 @@ class ImplicitMF(
                 f"scheme must be Rounded(), EqualWidth(), Quantiles() or Continuous(): {scheme!r}."
             )
 
-    def learn(self, data: Dataset) -> None:
+    def _prepare(self, data: Dataset) -> None:
         active = matrices.row_sizes(data.likes) > 0
         tables = [block for block in TABLES if self.uses(block)]
         for block in tables:
@@ -99,17 +104,62 @@ class ImplicitMF(
                 raise InputError(f"{type(self).__name__} needs {block}, but no user with likes has any.")
         scheme = getattr(self, "scheme", None) or Rounded()
         self.encoder = Encoder.fit(data, [*tables, *self.sources], scheme, users=active)
-        attributes = self._attributes(data)
-        noise = np.random.default_rng(self.seed).standard_normal((len(data.items), self.factors), np.float32)
+        check_likes(data)
+
+    def _train(self, data: Dataset) -> None:
+        attributes, factors = self._attributes(data), self._dial("factors")
+        noise = np.random.default_rng(self.seed).standard_normal((len(data.items), factors), np.float32)
         # Q starts at the penalty's own scale: much less, and the first steps would shrink it towards zero.
-        items = noise * np.float32(np.sqrt((1 + self.regularization) / len(data.items)))
-        users, y = (np.zeros((rows, self.factors), np.float32) for rows in attributes.shape)
+        items = noise * np.float32(np.sqrt((1 + self._dial("regularization")) / len(data.items)))
+        users, y = (np.zeros((rows, factors), np.float32) for rows in attributes.shape)
         self._solve(data, attributes, Factors(users, items, y), self.iterations)
+
+    def _ladders(self, data: Dataset) -> dict[str, Ladder]:
+        counts = self._counts(data.likes)
+        ranks = Ladder.between(1, min(MOST_FACTORS, *data.likes.shape)).rungs
+        most_alpha = min(_MOST_ALPHA, MOST_CONFIDENCE / float(counts.max()))
+        return {
+            "regularization": Ladder.between(*_PENALTIES),
+            "alpha": Ladder.between(0.25 / counts.mean(dtype=float), most_alpha, stride=4, zero=True),
+            "factors": Ladder(sorted({int(rank) for rank in ranks}), stride=2),
+        }
+
+    def _guesses(self, data: Dataset) -> list[Settings]:
+        """Two kinds of model do well, and a valley can lie between them.
+
+        One has many factors, confident likes and a firm penalty. The other is nearly a plain SVD of low rank.
+        """
+        likes, count = data.likes, float(self._counts(data.likes).mean(dtype=float))
+        users, items = (
+            np.count_nonzero(matrices.row_sizes(likes)),
+            np.count_nonzero(matrices.column_sizes(likes)),
+        )
+        alpha = (
+            min(0.05 * users * items / likes.nnz / count, _MOST_ALPHA) if self.alpha is None else self.alpha
+        )
+        top = strength(likes)
+        firm = 0.2 * top * (1 + alpha * count) ** 0.5  # the best λ grows as the root of the confidence
+        factors = int(np.clip(round((likes.nnz * items) ** 0.25 / 10), 2, 64))
+        return [
+            {"factors": factors, "regularization": float(f"{firm:.2g}"), "alpha": float(f"{alpha:.2g}")},
+            {"factors": max(factors // 3, 1), "regularization": top / 100, "alpha": 0.0},
+        ]
+
+    def _sample(self, data: Dataset, quick: bool) -> Dataset:
+        if not quick or data.likes.nnz <= _TRIAL_LIKES:
+            return data
+        draws = np.random.default_rng(self.seed).random(len(data.users))
+        return data.with_users((draws < _TRIAL_LIKES / data.likes.nnz) & (matrices.row_sizes(data.likes) > 0))
+
+    def _shortcuts(self, dials: Settings, share: float) -> Settings:
+        # Four copies of every user and twice the penalty give the same predictions.
+        penalty, iterations = dials["regularization"] * share**0.5, min(self.iterations, _TRIAL_ITERATIONS)
+        return dials | {"regularization": penalty, "iterations": iterations, "solver": "fast"}
 
     def refit(self, data: Dataset) -> Self:
         """Start from the last fit, which is close, so that two iterations do the work of fifteen."""
         if self._data is None or self.solver != "fast" or not self.data.same_setting(data):
-            return self.fit(data)
+            return super().refit(data)
         attributes = self.solution.user_attributes
         attributes = self._attributes(data) if attributes is None else attributes
         self._solve(data, attributes, self.solution.factors, min(_REFIT_ITERATIONS, self.iterations))
@@ -125,7 +175,7 @@ class ImplicitMF(
 
     def loss(self) -> float:
         """Eq. 3 on the training data."""
-        return loss(*self.problem(self.data), self.solution.factors, self.regularization)
+        return loss(*self.problem(self.data), self.solution.factors, self.solution.regularization)
 
     def scorer(self, profiles: Profiles) -> Scorer:
         """Eq. 2. With no likes, p is left out and the attributes speak alone."""
@@ -167,21 +217,23 @@ class ImplicitMF(
         self.solution: Solution = replace(self.solution, users=self.solution.users[:0])
 
     def _solve(self, data: Dataset, attributes: Matrix, start: Factors, iterations: int) -> None:
-        problem = self._training(check_likes(data), attributes)
-        solved = SOLVERS[self.solver](*problem, start, self.regularization, iterations)
-        self.solution = Solution(*solved, self.regularization, attributes)
+        problem, penalty = self._training(check_likes(data), attributes), self._dial("regularization")
+        solved = SOLVERS[self.solver](*problem, start, penalty, iterations)
+        self.solution = Solution(*solved, penalty, attributes)
 
     def _training(self, likes: Matrix, attributes: Matrix) -> tuple[Matrix, Matrix]:
         return self._weights(likes), matrices.keep_rows(attributes, matrices.row_sizes(likes) > 0)
 
+    def _counts(self, likes: Matrix) -> np.ndarray:
+        return likes.data if self.feedback == "counts" else np.ones(likes.nnz, np.float32)
+
     def _weights(self, likes: Matrix) -> Matrix:
-        if self.feedback == "likes":
-            return matrices.with_values(likes, np.full(likes.nnz, self.alpha, np.float32))
-        if self.alpha * float(likes.data.max(initial=0)) > MOST_CONFIDENCE:
+        alpha, counts = self._dial("alpha"), self._counts(likes)
+        if alpha * float(counts.max(initial=0)) > MOST_CONFIDENCE:
             raise InputError(
                 f"alpha × count is above {MOST_CONFIDENCE:g}. Lower alpha, or take logs of counts."
             )
-        return matrices.with_values(likes, np.float32(self.alpha) * likes.data)
+        return matrices.with_values(likes, np.float32(alpha) * counts)
 
     def _attributes(self, people: Dataset | Profiles) -> Matrix:
         return side_by_side(list(self.encoder.encode(people).values()), people.likes.shape[0])
@@ -205,12 +257,12 @@ class CrossDomainMF(PersonalityMF, tag="cross-domain-mf"):
     use_traits: bool = False
     use_sources = True
 
-    def learn(self, data: Dataset) -> None:
+    def _prepare(self, data: Dataset) -> None:
         sources = data.sources or [name for name in data.domains if name != data.target]
         if not sources:
             raise InputError(f"CrossDomainMF needs a source domain, but the data has only {data.target!r}.")
         self.sources = data.select(source=sources).sources
-        super().learn(data)
+        super()._prepare(data)
 
     @property
     def described_by(self) -> Dataset:
