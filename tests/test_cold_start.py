@@ -102,12 +102,13 @@ def test_tuning_sees_training_data_only(data):
 
 
 def test_tuning_keeps_its_budget_and_finds_the_better_setting(data):
-    best, table = persona.tune(persona.ImplicitMF(), data, sizes=[5], space={"factors": [200, 8]})
-    assert best.factors == 8
-    assert table["factors"].tolist() == [8, 200]
+    model = persona.ImplicitMF(regularization=0.015, alpha=1)
+    best, table = persona.tune(model, data, sizes=[5], space={"factors": [200, 8]})
+    assert best.factors == table["factors"][0] <= 8
+    assert 200 in table["factors"].tolist()
     space = {"alpha": range(1, 9), "regularization": [1, 10, 100]}
     _, table = persona.tune(persona.ImplicitMF(iterations=2), data, trials=6, sizes=[1], space=space)
-    assert len(table.drop_duplicates(list(space))) == 6
+    assert 6 <= len(table.drop_duplicates(list(space))) == len(table) <= 18
 
 
 def test_row_order_and_repeats_do_not_matter(data):

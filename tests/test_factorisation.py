@@ -27,7 +27,7 @@ def literal(model, data):
     """X, C, A, P, Q and Y, made from public tables and the paper's definitions alone."""
     counts = data.likes.toarray().astype(float)
     X = (counts > 0) * 1.0
-    C = 1 + model.alpha * (counts if model.feedback == "counts" else X)
+    C = 1 + model.dials["alpha"] * (counts if model.feedback == "counts" else X)
     A = pd.DataFrame(0.0, index=data.users, columns=model.attribute_factors.index)
     if model.use_traits:
         for (user, trait), score in data.traits.stack().items():
@@ -64,7 +64,10 @@ def test_loss_and_predictions_are_the_papers(small, name, solver):
 @pytest.mark.parametrize("name", MODELS)
 def test_algorithm_1_never_raises_eq_3(small, name):
     losses = [
-        MODELS[name](factors=3, iterations=t, solver="algorithm1").fit(small).loss() for t in range(1, 9)
+        MODELS[name](factors=3, regularization=0.015, alpha=1, iterations=t, solver="algorithm1")
+        .fit(small)
+        .loss()
+        for t in range(1, 9)
     ]
     assert (np.diff(losses) < 1e-9).all()
     assert losses[-1] < 0.99 * losses[0]
@@ -72,7 +75,7 @@ def test_algorithm_1_never_raises_eq_3(small, name):
 
 def assert_stationary(model, data, last_step_only=False):
     X, C, A, P, Q, Y = literal(model, data)
-    ridge, Z = model.regularization * np.eye(model.factors), P + A @ Y
+    ridge, Z = model.dials["regularization"] * np.eye(model.factors), P + A @ Y
     Cu = [np.diag(row) for row in C]
     for u in range(0 if last_step_only else len(P)):
         eq4 = inv(Q.T @ Cu[u] @ Q + ridge) @ Q.T @ Cu[u] @ (X[u] - Q @ (A[u] @ Y))
@@ -106,7 +109,7 @@ def test_algorithm_1_ends_each_iteration_on_eq_6(small):
 
 @pytest.mark.parametrize("scheme", [persona.Continuous(), persona.Quantiles(3), persona.EqualWidth(2)])
 def test_both_solvers_reach_one_minimum_under_other_schemes(small, scheme):
-    settings = {"factors": 2, "regularization": 3.0, "iterations": 200, "scheme": scheme}
+    settings = {"factors": 2, "regularization": 3.0, "alpha": 1, "iterations": 200, "scheme": scheme}
     fast, slow = (persona.PersonalityMF(solver=s, **settings).fit(small) for s in ("fast", "algorithm1"))
     assert fast.loss() == pytest.approx(slow.loss(), rel=1e-3)
 
@@ -122,7 +125,7 @@ def test_loss_agrees_with_irspack(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_newcomer_is_folded_in_by_eq_4(small, name):
-    model = MODELS[name](factors=5, alpha=3).fit(small)
+    model = MODELS[name](factors=5, regularization=0.015, alpha=3).fit(small)
     X, C, A, _, Q, Y = literal(model, small)
     own = small.to_frame().query("user == 'u0003'")
     known = {
@@ -137,8 +140,10 @@ def test_a_newcomer_is_folded_in_by_eq_4(small, name):
 
 def test_users_without_likes_stay_out_of_training():
     table, traits = random_table(30, 12, 0.4), np.random.default_rng(0).uniform(1, 5, (90, 5))
-    alone = persona.PersonalityMF(3).fit(from_tables(table, traits=traits[:30]))
-    joined = persona.PersonalityMF(3).fit(from_tables(np.vstack([table, np.zeros((60, 12))]), traits=traits))
+    alone = persona.PersonalityMF(3, 0.015, 1).fit(from_tables(table, traits=traits[:30]))
+    joined = persona.PersonalityMF(3, 0.015, 1).fit(
+        from_tables(np.vstack([table, np.zeros((60, 12))]), traits=traits)
+    )
     np.testing.assert_allclose(joined.attribute_factors, alone.attribute_factors, atol=1e-3)
     assert not joined.user_factors.iloc[30:].to_numpy().any()
     pd.testing.assert_frame_equal(

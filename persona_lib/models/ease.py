@@ -32,8 +32,8 @@ _BOUNDS = {
 class EASE(SelfTuning, tag="ease", keeps=f"{' '.join(_BOUNDS)} use_item_attributes encoder weights"):
     """A ridge regression of each item on all the others, and on whatever is known of the person.
 
-    Traits enter as the paper's 25 attributes. Each block of signals is multiplied by its weight. Each value of
-    an item attribute, such as an artist, is one more user, who likes all of its items by
+    Traits enter as the paper's 25 attributes. Each block of signals is multiplied by its weight. Each value
+    of an item attribute, such as an artist, is one more user, who likes all of its items by
     `item_attribute_weight` (collective EASE: Jeunen, Van Balen and Goethals, 2020).
 
     The penalty and weights that are left at None are chosen on validation users inside the training data;
