@@ -1,90 +1,244 @@
-"""PersonaRecommender and the adaptive interview against tuned rivals, on the real likes.
+"""Our model and interview against widely tuned rivals, on every real set.
 
-    python -m tests.benchmarks.accuracy [--resume]
+    python -m tests.benchmarks.accuracy [--resume] [tracks artists tv images jobs radio websites]
 
-It prints the tables of docs/results.md. Each study is saved under build/, and --resume reuses those there.
+It rewrites those sets' rows of docs/results.csv, and the pages that quote them. Each study is saved under
+build/, and --resume reuses those there.
 """
 
-import sys
+import argparse
+import re
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 import persona_lib as persona
+from tools import results
 
-TRIALS = 20
-LATER = range(1, 11)
+TRIALS, SEEDS = 30, range(3)
 FOLDER = Path("build", "accuracy")
+SHORT = {"pool": 1, "min_likes": 3}
+SETS = {
+    "tracks": ("pers-bias", None, {}),
+    "artists": ("pers-bias-artists", None, {}),
+    "tv": ("anes-2012", "tv", {"pool": 3, "min_likes": 6}),
+    "images": ("sid-images", None, {}),
+    "jobs": ("riasec", None, {}),
+    "radio": ("anes-2012", "radio", SHORT),
+    "websites": ("anes-2012", "websites", SHORT),
+}
+MF, OURS, POPULAR = "Personality MF", "ours", "most popular"
 
 
-def kept(name, run):
-    path = FOLDER / f"{name}.npz"
-    if not ("--resume" in sys.argv and path.exists()):
-        run().save(path)
-    return persona.load(path)
+class Ours(persona.PersonaRecommender):
+    """The default model. Many studies share their folds, so the dials chosen on each are remembered."""
+
+    chosen = {}  # noqa: RUF012
+
+    def learn(self, data):
+        blocks = tuple(filter(self.uses, data.blocks))
+        key = data.name, data.target, data.likes.indptr.tobytes(), blocks, self.item_trust
+        if key not in self.chosen:
+            self.chosen[key] = persona.PersonaRecommender(**self.settings).fit(data).dials
+        self.conditioner = (
+            persona.PersonaRecommender(**self.settings | self.chosen[key]).fit(data).conditioner
+        )
 
 
-def rival(data, name, model):
-    options = {"trials": TRIALS}
-    if name == "EASE" and len(data.items) > 10_000:  # each fit inverts the item-by-item matrix
-        options |= {"mode": "fold-in", "validation_users": 800}
-    return kept(
-        f"{data.name} {name}", lambda: persona.cold_start_study(data, {name: model}, LATER, **options)
-    )
+class Bench:
+    """The studies of one set, and the ratios that the pages quote."""
 
+    def __init__(self, name, resume):
+        dataset, target, self.protocol = SETS[name]
+        self.name, self.resume, self.data, self.ratios = (
+            name,
+            resume,
+            persona.load_dataset(dataset, target),
+            {},
+        )
+        self.later = list(range(1, self.protocol.get("pool", 10) + 1))
+        self.is_small = len(self.data.items) <= 100
 
-def rivals(data):
-    models = {"tuned Personality MF": persona.PersonalityMF(), "EASE": persona.EASE()}
-    return {name: rival(data, name, model) for name, model in models.items()}
+    def kept(self, label, run):
+        path = FOLDER / (re.sub(r"\W+", "-", f"{self.name} {label}") + ".npz")
+        if not (self.resume and path.exists()):
+            print("Running", path.stem, flush=True)
+            run().save(path)
+        return persona.load(path)
 
+    def curve(self, label, model, sizes=None, data=None, **options):
+        options = {"mode": "fold-in", **self.protocol, **options}
+        study = self.kept(
+            label, partial(persona.cold_start_study, data or self.data, {"model": model}, sizes, **options)
+        )
+        edges = study.settings.get("edges", {}).get("model", [])
+        assert not any(edges), f"The search for {label} ended on an edge: {edges}"
+        return study.curve("model")
 
-def recommenders(data):
-    models = {
-        "most popular": persona.MostPopular(),
-        "default Personality MF": persona.PersonalityMF(),
-        "ours": persona.PersonaRecommender(),
-    }
-    study = kept(f"{data.name} ours", lambda: persona.cold_start_study(data, models, control=True))
-    curves = {name: study.curve(name) for name in study.names}
-    for name, tuned in rivals(data).items():
-        curves[name] = tuned.curve(name)
-        print(*tuned.settings["models"][name], sep="\n")
-    ours = curves.pop("ours")
-    pairs = {("0", name): (ours[0], curve[0]) for name, curve in curves.items() if 0 in curve}
-    pairs |= {("1–10", name): (ours[LATER].mean(axis=1), c[LATER].mean(axis=1)) for name, c in curves.items()}
-    print(
-        "Lowest end of an interval against most popular:",
-        study.compare("ours", "most popular")["ratio_low"].min(),
-    )
-    return persona.paired_tests(pairs)
+    def asked(self, label, strategies, recommender, sizes=(0,), data=None, **options):
+        options = {
+            "protocol": "interview",
+            "mode": "fold-in",
+            "recommender": recommender,
+            **self.protocol,
+            **options,
+        }
+        return self.kept(
+            label, partial(persona.elicitation_study, data or self.data, strategies, sizes, **options)
+        )
 
+    def compare(self, what, first, second):
+        self.ratios[what] = persona.paired_tests({what: (first, second)}).iloc[0]
 
-def interviews(data):
-    strategies = {
-        "adaptive": persona.AdaptiveInterview(),
-        "Entropy0, likes only": persona.Entropy0(),
-        "Entropy0": persona.Entropy0(),
-        "likeliest items": persona.BinaryPredicted(persona.PersonaRecommender()),
-    }
-    study = kept(
-        f"{data.name} interview",
-        lambda: persona.elicitation_study(
-            data, strategies, [0], 5, "interview", likes_only=["Entropy0, likes only"]
-        ),
-    )
-    return study.compare_overall([("adaptive", name) for name in study.names[1:]], [0], "map_gain")
+    def worst(self, what, pairs):
+        """The least flattering of many comparisons, by the top of its interval."""
+        tests = persona.paired_tests(dict(enumerate(pairs)))
+        self.ratios[what] = tests.loc[tests["ratio"].idxmin()]
+        self.ratios[f"{what}, clearest"] = tests.loc[tests["ratio_high"].idxmin()]
 
-
-def main():
-    columns = ["first", "second", "low", "high", "ratio", "ratio_low", "ratio_high", "p_holm"]
-    pd.set_option("display.width", 200)
-    for name in ("pers-bias-artists", "pers-bias"):
-        data = persona.load_dataset(name)
-        for table in (recommenders, interviews):
-            print(
-                f"\n{name}: {table.__name__}", table(data)[columns].round(4).to_string(), sep="\n", flush=True
+    def cold_start(self):
+        ours, popular = self.curve(OURS, Ours()), self.curve(POPULAR, persona.MostPopular())
+        rivals = {
+            MF: persona.PersonalityMF(use_attributes=self.is_small and "attributes" in self.data.blocks),
+            "EASE": persona.EASE(),
+        }
+        tuned = {}
+        for name, model in rivals.items():
+            stages = ([0], self.later) if name == MF or len(self.data.items) < 10_000 else (self.later,)
+            tuned[name] = pd.concat(
+                [self.curve(f"tuned {name} {s[0]}", model, s, trials=TRIALS) for s in stages], axis=1
             )
+            if len(stages) == 2:
+                default = self.curve(f"default {name}", model)
+                self.compare(f"default {name} over tuned, likes", *self.means(default, tuned[name]))
+                self.worst(
+                    f"default {name} over {POPULAR}, worst", [(default[n], popular[n]) for n in self.later]
+                )
+        if self.data.domain.kind == "counts":
+            counted = persona.PersonalityMF(feedback="counts")
+            tuned[f"{MF} on counts"] = self.curve(f"tuned {MF} on counts", counted, self.later, trials=TRIALS)
+        if self.is_small:
+            tuned["plain Gaussian"] = self.curve("tuned Gaussian", persona.PlainGaussian(), trials=TRIALS)
+        for name, theirs in ({POPULAR: popular} | tuned).items():
+            self.compare(f"over {name}, likes", *self.means(ours, theirs))
+            if 0 in theirs:
+                self.compare(f"over {name}, none", ours[0], theirs[0])
+        self.worst(f"over {POPULAR}, worst", [(ours[n], popular[n]) for n in ours])
+        self.worst("over any rival, worst", [(ours[n], rival[n]) for rival in tuned.values() for n in rival])
+        self.compare(
+            "traits, likes", *self.means(ours, self.curve("ours without traits", Ours(use_traits=False)))
+        )
+        if self.data.domain.groups:
+            plain = self.curve("ours without artists", Ours(item_trust=0))
+            self.compare(f"without artists over {MF}, likes", *self.means(plain, tuned[MF]))
+            for size in (1, 10):
+                self.compare(f"artists at {size}", ours[size], plain[size])
+            for seed in SEEDS:
+                new = (
+                    self.curve(f"{type(m).__name__} seed {seed}", m, [0], seed=seed)[0]
+                    for m in (Ours(), persona.MostPopular())
+                )
+                self.compare(f"over {POPULAR}, none, seed {seed}", *new)
+        self.compare(f"{MF} over {POPULAR}, none", tuned[MF][0], popular[0])
+        self.compare(f"{MF} over {POPULAR}, one", tuned[MF][1], popular[1])
+        plain = self.curve(
+            "tuned implicit MF",
+            persona.ImplicitMF(use_attributes=rivals[MF].use_attributes),
+            self.later,
+            trials=TRIALS,
+        )
+        self.compare(f"{MF} over implicit MF, one", tuned[MF][1], plain[1])
+        self.compare(f"{MF} over implicit MF, last", tuned[MF][self.later[-1]], plain[self.later[-1]])
+
+    def refitted(self):
+        """The paper's own protocol, which retrains at every size."""
+        ours = self.curve("ours refitted", Ours(), self.later, mode="refit")
+        theirs = self.curve(
+            "tuned MF refitted", persona.PersonalityMF(), self.later, mode="refit", trials=TRIALS
+        )
+        self.compare(f"over {MF}, likes, refitted", *self.means(ours, theirs))
+
+    def noes(self):
+        """Every recommender hears the answers to the same five questions, from few likes or many."""
+        rivals = {POPULAR: persona.MostPopular(), MF: persona.PersonalityMF()}
+        rivals |= {"Gaussian": persona.PlainGaussian()} if self.is_small else {}
+        rivals |= {"EASE": persona.EASE()} if len(self.data.items) < 10_000 else {}
+        after = {
+            name: self.asked(f"noes {name}", {"asked": persona.Entropy0()}, model, [0, self.later[-1]]).curve(
+                "asked"
+            )
+            for name, model in (rivals | {OURS: Ours()}).items()
+        }
+        ours, popular = after.pop(OURS), after.pop(POPULAR)
+        self.worst(f"with noes over {POPULAR}, worst", [(ours[n], popular[n]) for n in ours])
+        self.worst("with noes over any rival, worst", [(ours[n], a[n]) for a in after.values() for n in ours])
+
+    def interviews(self):
+        strategies = {
+            "adaptive": persona.AdaptiveInterview(Ours()),
+            "Entropy0": persona.Entropy0(),
+            "Personality-Based": persona.BinaryPredicted(persona.PersonalityMF()),
+            "likeliest items": persona.BinaryPredicted(Ours()),
+        }
+        study = self.asked("interview", strategies, Ours())
+        ours, *theirs = (study.curve(name, "map_gain")[0] for name in strategies)
+        for name, gain in zip(study.names[1:], theirs, strict=True):
+            self.compare(f"interview over {name}", ours, gain)
+        self.worst("interview, worst", [(ours, gain) for gain in theirs])
+
+    def gaussian(self):
+        """With nothing known of the person. Which half of a small catalogue is asked matters, so seeds are pooled."""
+        options = {
+            "data": self.data.with_signals([]),
+            "pool": 1,
+            "min_likes": min(self.protocol.get("min_likes", 5), 5),
+        }
+        pairs = (persona.AdaptiveInterview(Ours()), Ours()), (persona.MostVariance(), persona.PlainGaussian())
+        studies = [
+            [
+                self.asked(
+                    f"{type(model).__name__} asks {seed}", {"asked": asker}, model, seed=seed, **options
+                )
+                for seed in SEEDS
+            ]
+            for asker, model in pairs
+        ]
+        for metric in ("map_gain", "map_after"):
+            curves = [pd.concat([study.curve("asked", metric) for study in side], axis=1) for side in studies]
+            self.compare(f"{metric} over the Gaussian's", *(curve.mean(axis=1) for curve in curves))
+
+    def cross_domain(self):
+        data = self.data.select("tv", ["radio", "websites"])
+        theirs = self.curve("cross-domain", persona.CrossDomainMF(use_traits=True), [0], data, trials=TRIALS)[
+            0
+        ]
+        for label, model in {"": Ours(), ", no attributes": Ours(use_attributes=False)}.items():
+            self.compare(
+                f"over cross-domain MF{label}", self.curve(f"ours across{label}", model, [0], data)[0], theirs
+            )
+
+    def means(self, *curves):
+        return (curve[self.later].mean(axis=1) for curve in curves)
+
+    def run(self):
+        parts = [
+            self.cold_start,
+            self.noes,
+            *([self.gaussian] if self.is_small else [self.interviews, self.refitted]),
+        ]
+        for part in parts + [self.cross_domain] * (self.name == "tv"):
+            part()
+        table = pd.DataFrame(self.ratios).T.rename(columns={"low": "", "high": ""})
+        table = table.rename(columns={"ratio": "value", "ratio_low": "low", "ratio_high": "high"})
+        return table.rename_axis("what").reset_index().assign(data=self.name)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", nargs="*", help=", ".join(SETS))
+    parser.add_argument("--resume", action="store_true")
+    arguments = parser.parse_args()
+    for name in arguments.sets or SETS:
+        results.update("benchmark", Bench(name, arguments.resume).run())
+    results.write_pages()

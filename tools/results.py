@@ -1,0 +1,66 @@
+"""Keep docs/results.csv, and write the pages that quote it from the templates beside this file.
+
+python tools/results.py    rewrite docs/results.md and the README's findings
+"""
+
+import re
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from filelock import FileLock
+
+ROOT = Path(__file__).resolve().parents[1]
+TABLE = ROOT / "docs" / "results.csv"
+COLUMNS = ["source", "data", "what", "value", "low", "high", "first", "second"]
+FINDINGS = re.compile(r"(?s)(?<=<!-- From docs/results.csv, by tools/results.py -->\n).*?(?=<!-- end -->)")
+
+
+def update(source, rows):
+    """Replace what this source last said about these rows' data."""
+    (ROOT / "build").mkdir(exist_ok=True)
+    with FileLock(ROOT / "build" / "results.lock"):
+        old = pd.read_csv(TABLE) if TABLE.exists() else pd.DataFrame(columns=COLUMNS)
+        old = old[(old["source"] != source) | ~old["data"].isin(rows["data"])]
+        table = pd.concat([old, rows.assign(source=source).reindex(columns=COLUMNS)])
+        table = table.astype(dict.fromkeys(COLUMNS[3:], float)).sort_values(COLUMNS[:2], kind="stable")
+        table.to_csv(TABLE, index=False, float_format="%.5g", lineterminator="\n")
+
+
+def pages():
+    """Each page's path, with the text that it should have."""
+    table = pd.read_csv(TABLE).set_index(["data", "what"])
+    filters = {
+        "times": lambda row, digits=2: "{1:.{0}f} ({2:.{0}f}–{3:.{0}f})".format(digits, *row[COLUMNS[3:6]]),
+        "change": lambda row: "{} ({} to {})".format(*map(percent, row[COLUMNS[3:6]])),
+        "percent": percent,
+        "span": lambda rows: f"{percent(rows['value'].min())} to {percent(rows['value'].max())}",
+    }
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("pages"))
+    templates = jinja2.Environment(
+        loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    templates.filters |= filters
+    templates.globals |= {
+        "at": lambda data, what: table.loc[(data, what)],
+        "has": lambda data, what: (data, what) in table.index,
+        "every": lambda what: table.xs(what, level="what"),
+    }
+    readme, findings = ROOT / "README.md", templates.get_template("findings.md").render()
+    return {
+        readme: FINDINGS.sub(lambda _: findings, readme.read_text("utf-8")),
+        ROOT / "docs" / "results.md": templates.get_template("results.md").render(),
+    }
+
+
+def percent(ratio):
+    return f"{ratio - 1:+z.1%}".replace("-", "−")
+
+
+def write_pages():
+    for path, text in pages().items():
+        path.write_text(text, "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    write_pages()
