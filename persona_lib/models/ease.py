@@ -99,10 +99,16 @@ class EASE(SelfTuning, tag="ease", keeps=f"{' '.join(_BOUNDS)} use_item_attribut
         return {"regularization": Ladder.between(*_BOUNDS["regularization"]), **weights}
 
     def _guesses(self, data: Dataset) -> list[Settings]:
-        penalty = self.regularization or float(f"{0.2 * strength(data.likes) ** 2:.2g}")
-        weights = {"trait_weight": 0.25, "attribute_weight": 0.375, "source_weight": 0.375}
-        shared = min(float(f"{penalty**0.5 / 10:.2g}"), _BOUNDS["item_attribute_weight"][1])
-        return [{"regularization": penalty, **weights, "item_attribute_weight": shared}]
+        weights, top = (
+            {"trait_weight": 0.25, "attribute_weight": 0.375, "source_weight": 0.375},
+            strength(data.likes),
+        )
+        # Under a huge penalty, EASE counts co-likes, which often suits a short profile best.
+        penalties = [self.regularization or float(f"{share * top**2:.2g}") for share in (0.2, 3)]
+        shared = min(float(f"{top / 20:.2g}"), _BOUNDS["item_attribute_weight"][1])
+        return [
+            {"regularization": penalty, **weights, "item_attribute_weight": shared} for penalty in penalties
+        ]
 
     def _sample(self, data: Dataset, quick: bool) -> Dataset:
         """The most liked items of each domain. A fifth of the items take under 1% of the time to invert."""

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from persona_lib.data import matrices
-from persona_lib.data.dataset import MIN_LIKES, Dataset
+from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.data.splits import Fold, validation_folds
 from persona_lib.models.base import Recommender
@@ -23,8 +23,8 @@ Point = tuple[int, ...]  # a rung of each ladder
 
 _CLEARLY = 1.0  # standard errors of the paired gain
 _OVERRUN = 3  # times its budget that a climb may take to get off an edge
-_TRIALS, _USERS, _FEWEST_USERS = 16, 1000, 30
-_DIP = 5  # how many times a loss to popularity counts
+_TRIALS, _USERS, _FEWEST_USERS = 12, 900, 30
+_DIP = 5  # how many times a loss to popularity counts, once there is a like
 
 
 @dataclass(frozen=True)
@@ -213,9 +213,7 @@ class SelfTuning(Recommender, tag="self-tuning", keeps="chosen"):
         counts = matrices.row_sizes(sample.likes)
         if not ladders or (counts > 1).sum() < _FEWEST_USERS:
             return guesses[0]
-        # Where few people have 20 likes, those few would be neither typical nor enough.
-        min_likes = min(MIN_LIKES, int(np.quantile(counts[counts > 1], 0.75)))
-        if not (folds := validation_folds(sample, self.seed, _USERS, min_likes=min_likes)):
+        if not (folds := validation_folds(sample, self.seed, _USERS, folds=3)):
             return guesses[0]
         sizes = {1, min(3, folds[0].pool), folds[0].pool} | (
             {0} if any(map(self.uses, data.blocks)) else set()
@@ -231,7 +229,7 @@ class SelfTuning(Recommender, tag="self-tuning", keeps="chosen"):
 
         def merit(settings: Settings) -> np.ndarray:
             gains = validation.ap(lambda training: fit(training, guesses[0] | settings)) - popularity
-            return np.where(gains.mean(axis=1) < 0, _DIP, 1) @ gains
+            return np.where((gains.mean(axis=1) < 0) & (np.array(sorted(sizes)) > 0), _DIP, 1) @ gains
 
         with blas_threads(1):
             climb = Climb(merit, ladders, guesses, _TRIALS)

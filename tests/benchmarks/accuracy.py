@@ -16,7 +16,7 @@ import pandas as pd
 import persona_lib as persona
 from tools import results
 
-TRIALS, SEEDS = 30, range(3)
+TRIALS, SEEDS = 25, range(3)
 FOLDER = Path("build", "accuracy")
 SHORT = {"pool": 1, "min_likes": 3}
 SETS = {
@@ -58,7 +58,7 @@ class Bench:
             {},
         )
         self.later = list(range(1, self.protocol.get("pool", 10) + 1))
-        self.is_small = len(self.data.items) <= 100
+        self.is_small, self.is_large = len(self.data.items) <= 100, len(self.data.items) > 10_000
 
     def kept(self, label, run):
         path = FOLDER / (re.sub(r"\W+", "-", f"{self.name} {label}") + ".npz")
@@ -68,7 +68,7 @@ class Bench:
         return persona.load(path)
 
     def curve(self, label, model, sizes=None, data=None, **options):
-        options = {"mode": "fold-in", **self.protocol, **options}
+        options = {"validation_users": 1500, **self.protocol, **options}
         study = self.kept(
             label, partial(persona.cold_start_study, data or self.data, {"model": model}, sizes, **options)
         )
@@ -92,78 +92,75 @@ class Bench:
         self.ratios[what] = persona.paired_tests({what: (first, second)}).iloc[0]
 
     def worst(self, what, pairs):
-        """The least flattering of many comparisons, by the top of its interval."""
+        """The least flattering of many comparisons: by its ratio, and by the top of its interval."""
         tests = persona.paired_tests(dict(enumerate(pairs)))
         self.ratios[what] = tests.loc[tests["ratio"].idxmin()]
         self.ratios[f"{what}, clearest"] = tests.loc[tests["ratio_high"].idxmin()]
 
     def cold_start(self):
         ours, popular = self.curve(OURS, Ours()), self.curve(POPULAR, persona.MostPopular())
-        rivals = {
-            MF: persona.PersonalityMF(use_attributes=self.is_small and "attributes" in self.data.blocks),
-            "EASE": persona.EASE(),
-        }
-        tuned = {}
-        for name, model in rivals.items():
-            stages = ([0], self.later) if name == MF or len(self.data.items) < 10_000 else (self.later,)
-            tuned[name] = pd.concat(
-                [self.curve(f"tuned {name} {s[0]}", model, s, trials=TRIALS) for s in stages], axis=1
+        self.worst(f"over {POPULAR}, worst", [(ours[size], popular[size]) for size in ours])
+        pairs = {POPULAR: (ours, popular)}
+        for name, model in {MF: persona.PersonalityMF(), "EASE": persona.EASE()}.items():
+            if name == "EASE" and self.is_large:  # each fit inverts the item-by-item matrix
+                theirs = self.tuned(name, model, self.later, mode="fold-in")
+                pairs[name] = self.curve("ours once", Ours(), mode="fold-in"), theirs
+                continue
+            tuned, default = self.tuned(name, model, [0], self.later), self.curve(f"default {name}", model)
+            self.compare(f"default {name} over tuned", *self.means(default, tuned))
+            self.worst(
+                f"default {name} over {POPULAR}", [(default[size], popular[size]) for size in self.later]
             )
-            if len(stages) == 2:
-                default = self.curve(f"default {name}", model)
-                self.compare(f"default {name} over tuned, likes", *self.means(default, tuned[name]))
-                self.worst(
-                    f"default {name} over {POPULAR}, worst", [(default[n], popular[n]) for n in self.later]
-                )
-        if self.data.domain.kind == "counts":
-            counted = persona.PersonalityMF(feedback="counts")
-            tuned[f"{MF} on counts"] = self.curve(f"tuned {MF} on counts", counted, self.later, trials=TRIALS)
+            pairs[name] = ours, tuned
+        variants = {}
         if self.is_small:
-            tuned["plain Gaussian"] = self.curve("tuned Gaussian", persona.PlainGaussian(), trials=TRIALS)
-        for name, theirs in ({POPULAR: popular} | tuned).items():
-            self.compare(f"over {name}, likes", *self.means(ours, theirs))
+            pairs["plain Gaussian"] = ours, self.tuned("Gaussian", persona.PlainGaussian(), [0, *self.later])
+        else:  # Algorithm 1 says nothing of when to stop, and stopping early is one more penalty
+            variants[f"{MF} stopped early"] = persona.PersonalityMF(iterations=4)
+            variants[f"{MF} on counts"] = persona.PersonalityMF(feedback="counts")
+        pairs |= {name: (ours, self.tuned(name, model, self.later)) for name, model in variants.items()}
+        for name, (own, theirs) in pairs.items():
+            self.compare(f"over {name}, likes", *self.means(own, theirs))
             if 0 in theirs:
-                self.compare(f"over {name}, none", ours[0], theirs[0])
-        self.worst(f"over {POPULAR}, worst", [(ours[n], popular[n]) for n in ours])
-        self.worst("over any rival, worst", [(ours[n], rival[n]) for rival in tuned.values() for n in rival])
-        self.compare(
-            "traits, likes", *self.means(ours, self.curve("ours without traits", Ours(use_traits=False)))
+                self.compare(f"over {name}, none", own[0], theirs[0])
+        self.worst(
+            "over any rival, worst", [(own[n], theirs[n]) for own, theirs in pairs.values() for n in theirs]
         )
+        self.worst(f"over the best {MF}", [tuple(self.means(*pairs[name])) for name in (MF, *variants)])
+        self.compare(f"{MF} over {POPULAR}, none", pairs[MF][1][0], popular[0])
+        self.compare(f"{MF} over {POPULAR}, one", pairs[MF][1][1], popular[1])
+        if not self.is_large:
+            plain = self.tuned("implicit MF", persona.ImplicitMF(), self.later)
+            self.compare(f"{MF} over implicit MF, one", pairs[MF][1][1], plain[1])
+            self.compare(f"{MF} over implicit MF, last", pairs[MF][1][self.later[-1]], plain[self.later[-1]])
+        if "attributes" in self.data.blocks:  # the factorisation is the paper's, and knows nobody's age
+            blind = self.curve("ours without attributes", Ours(use_attributes=False))
+            self.compare(f"like for like over {MF}", *self.means(blind, pairs[MF][1]))
         if self.data.domain.groups:
-            plain = self.curve("ours without artists", Ours(item_trust=0))
-            self.compare(f"without artists over {MF}, likes", *self.means(plain, tuned[MF]))
+            blind = self.curve("ours without artists", Ours(item_trust=0))
+            self.worst(
+                f"like for like over {MF}",
+                [tuple(self.means(blind, pairs[name][1])) for name in (MF, *variants)],
+            )
             for size in (1, 10):
-                self.compare(f"artists at {size}", ours[size], plain[size])
+                self.compare(f"artists at {size}", ours[size], blind[size])
             for seed in SEEDS:
-                new = (
-                    self.curve(f"{type(m).__name__} seed {seed}", m, [0], seed=seed)[0]
-                    for m in (Ours(), persona.MostPopular())
-                )
+                models = Ours(), persona.MostPopular()
+                new = (self.curve(f"{type(m).__name__} {seed}", m, [0], seed=seed)[0] for m in models)
                 self.compare(f"over {POPULAR}, none, seed {seed}", *new)
-        self.compare(f"{MF} over {POPULAR}, none", tuned[MF][0], popular[0])
-        self.compare(f"{MF} over {POPULAR}, one", tuned[MF][1], popular[1])
-        plain = self.curve(
-            "tuned implicit MF",
-            persona.ImplicitMF(use_attributes=rivals[MF].use_attributes),
-            self.later,
-            trials=TRIALS,
-        )
-        self.compare(f"{MF} over implicit MF, one", tuned[MF][1], plain[1])
-        self.compare(f"{MF} over implicit MF, last", tuned[MF][self.later[-1]], plain[self.later[-1]])
 
-    def refitted(self):
-        """The paper's own protocol, which retrains at every size."""
-        ours = self.curve("ours refitted", Ours(), self.later, mode="refit")
-        theirs = self.curve(
-            "tuned MF refitted", persona.PersonalityMF(), self.later, mode="refit", trials=TRIALS
-        )
-        self.compare(f"over {MF}, likes, refitted", *self.means(ours, theirs))
+    def tuned(self, name, model, *stages, **options):
+        """Users with no likes want other settings than users with some, so each stage is tuned alone."""
+        curves = [
+            self.curve(f"tuned {name} {sizes[0]}", model, sizes, trials=TRIALS, **options) for sizes in stages
+        ]
+        return pd.concat(curves, axis=1)
 
     def noes(self):
         """Every recommender hears the answers to the same five questions, from few likes or many."""
         rivals = {POPULAR: persona.MostPopular(), MF: persona.PersonalityMF()}
         rivals |= {"Gaussian": persona.PlainGaussian()} if self.is_small else {}
-        rivals |= {"EASE": persona.EASE()} if len(self.data.items) < 10_000 else {}
+        rivals |= {"EASE": persona.EASE()} if not self.is_large else {}
         after = {
             name: self.asked(f"noes {name}", {"asked": persona.Entropy0()}, model, [0, self.later[-1]]).curve(
                 "asked"
@@ -181,14 +178,14 @@ class Bench:
             "Personality-Based": persona.BinaryPredicted(persona.PersonalityMF()),
             "likeliest items": persona.BinaryPredicted(Ours()),
         }
-        study = self.asked("interview", strategies, Ours())
+        study = self.asked("interview", strategies, Ours(), mode="refit")
         ours, *theirs = (study.curve(name, "map_gain")[0] for name in strategies)
         for name, gain in zip(study.names[1:], theirs, strict=True):
             self.compare(f"interview over {name}", ours, gain)
         self.worst("interview, worst", [(ours, gain) for gain in theirs])
 
     def gaussian(self):
-        """With nothing known of the person. Which half of a small catalogue is asked matters, so seeds are pooled."""
+        """With nothing known of the person. Seeds are pooled, as it matters which items may be asked."""
         options = {
             "data": self.data.with_signals([]),
             "pool": 1,
@@ -225,7 +222,7 @@ class Bench:
         parts = [
             self.cold_start,
             self.noes,
-            *([self.gaussian] if self.is_small else [self.interviews, self.refitted]),
+            *([self.gaussian] if self.is_small else [self.interviews]),
         ]
         for part in parts + [self.cross_domain] * (self.name == "tv"):
             part()

@@ -26,8 +26,8 @@ SOLVERS = {"fast": solve, "algorithm1": algorithm1}
 MOST_FACTORS = 1024
 MOST_CONFIDENCE = 1e9
 _PENALTIES, _MOST_ALPHA = (1e-6, 1e12), 1e6
-_REFIT_ITERATIONS, _TRIAL_ITERATIONS = 2, 5
-_TRIAL_LIKES = 500_000
+_REFIT_ITERATIONS, _TRIAL_ITERATIONS = 2, 12
+_TRIAL_LIKES = 300_000
 
 
 @dataclass(eq=False)
@@ -125,24 +125,29 @@ class ImplicitMF(
         }
 
     def _guesses(self, data: Dataset) -> list[Settings]:
-        """Two kinds of model do well, and a valley can lie between them.
-
-        One has many factors, confident likes and a firm penalty. The other is nearly a plain SVD of low rank.
-        """
+        """Valleys lie between the kinds of model that do well, so the search starts from one of each."""
         likes, count = data.likes, float(self._counts(data.likes).mean(dtype=float))
-        users, items = (
-            np.count_nonzero(matrices.row_sizes(likes)),
-            np.count_nonzero(matrices.column_sizes(likes)),
-        )
-        alpha = (
-            min(0.05 * users * items / likes.nnz / count, _MOST_ALPHA) if self.alpha is None else self.alpha
-        )
-        top = strength(likes)
-        firm = 0.2 * top * (1 + alpha * count) ** 0.5  # the best λ grows as the root of the confidence
-        factors = int(np.clip(round((likes.nnz * items) ** 0.25 / 10), 2, 64))
+        used = [np.count_nonzero(sizes(likes)) for sizes in (matrices.row_sizes, matrices.column_sizes)]
+        rank, top = float(np.clip((likes.nnz * used[1]) ** 0.25 / 7, 2, 64)), strength(likes)
+        confident = max(0.12 * used[0] * used[1] / likes.nnz, 1)  # the sparser the likes, the more each says
+
+        def guess(factors: float, alpha: float, firmness: float) -> Settings:
+            alpha = min(alpha / count, _MOST_ALPHA) if self.alpha is None else self.alpha
+            penalty = (
+                firmness * top * (1 + alpha * count) ** 0.5
+            )  # the best λ grows as the root of the confidence
+            return {
+                "factors": round(factors),
+                "regularization": float(f"{penalty:.2g}"),
+                "alpha": float(f"{alpha:.2g}"),
+            }
+
         return [
-            {"factors": factors, "regularization": float(f"{firm:.2g}"), "alpha": float(f"{alpha:.2g}")},
-            {"factors": max(factors // 3, 1), "regularization": top / 100, "alpha": 0.0},
+            guess(rank, confident, 0.2),
+            guess(rank, 4 * confident, 0.3),
+            guess(1.5 * rank, 1, 0.1),
+            guess(max(rank / 4, 2), 1, 0.06),
+            guess(max(rank / 4, 2), 0, 0.01),
         ]
 
     def _sample(self, data: Dataset, quick: bool) -> Dataset:
