@@ -25,6 +25,11 @@ def from_tables(target, source=None, traits=None, seed=0):
     return build_dataset(logs, traits).select(source=None if source is None else "source")
 
 
+def from_ratings(table):
+    """A dataset of ratings from 1 to 5, where a zero is a gap."""
+    return build_dataset({"target": Log(likes_log(table).rows, "ratings", (1.0, 5.0))})
+
+
 def random_table(users, items, density, seed=0, most=1):
     """Counts from 1 to `most`, with every item liked at least once."""
     rng = np.random.default_rng(seed)

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import persona_lib as persona
+from persona_lib.data.splits import make_folds
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.search import Climb, Ladder
+from persona_lib.models.search import Climb, Ladder, Validation
 from tests.builders import from_tables, random_table
 
 
@@ -41,3 +42,23 @@ def test_ease_takes_each_artist_for_a_user_and_so_scores_an_item_without_likes()
     scores = model.score(Profiles.of(data, np.arange(20)))[:, 6]
     np.testing.assert_allclose(scores, rows[:20, :6] @ slopes, atol=1e-4)
     assert scores.max() > 0.1
+
+
+@pytest.mark.parametrize("kind", [persona.ImplicitMF, persona.PersonalityMF, persona.EASE])
+def test_the_defaults_come_close_to_a_search_and_do_not_dip(kind):
+    data = persona.load_dataset("synthetic", users=1000, seed=5)
+    fold = make_folds(data, folds=2)[0]
+    training, test = fold.training(fold.revealed(0)), Validation([fold], [1, 4, 10], 0)
+    searched = persona.tune(kind(), training, 30, range(1, 11))[0]
+    default, best, popular = (
+        test.ap(model.fit).mean(axis=1) for model in (kind(), searched, persona.MostPopular())
+    )
+    assert default.mean() > 0.96 * best.mean()
+    assert (default > 0.96 * popular).all()
+
+
+def test_the_default_does_not_dip_on_real_artists_where_a_tiny_penalty_does(real_data):
+    test = Validation(make_folds(persona.load_dataset("pers-bias-artists"))[:2], [1], 0)
+    models = persona.PersonalityMF(), persona.PersonalityMF(10, 0.015, 1), persona.MostPopular()
+    default, weak, popular = (test.ap(model.fit).mean() for model in models)
+    assert default > popular > 1.1 * weak

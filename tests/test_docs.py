@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.test_notebooks import PYTHON_BLOCK, run_blocks
+from tools import results
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,6 +34,12 @@ def test_the_examples_of_inputs_run(monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_pages_quote_the_table_of_results():
+    pages = results.pages()
+    assert results.FINDINGS.search(pages[ROOT / "README.md"])[0].count("%") > 10
+    assert pages == {path: path.read_text("utf-8") for path in pages}, "Run python tools/results.py."
 
 
 def test_the_map_names_real_tests():

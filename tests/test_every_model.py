@@ -12,7 +12,7 @@ from persona_lib.models import ease
 from persona_lib.models.profiles import Profiles
 from tests.builders import from_tables, random_table
 
-HELD = {"trait_trust": 1, "source_trust": 1, "boldness": 2, "lean": 1}
+HELD = {"trait_trust": 1, "source_trust": 1, "boldness": 2, "lean": 1, "activity": 0.3}
 MODELS = {
     "popular": persona.MostPopular(),
     "implicit": persona.ImplicitMF(),
@@ -20,6 +20,7 @@ MODELS = {
     "algorithm 1": persona.PersonalityMF(solver="algorithm1", iterations=3, scheme=persona.Quantiles()),
     "cross-domain": persona.CrossDomainMF(use_traits=True, regularization=1e-6),
     "ease": persona.EASE(),
+    "gaussian": persona.PlainGaussian(),
     "persona": persona.PersonaRecommender(),
     "persona, dials held": persona.PersonaRecommender(**HELD),
 }

@@ -7,7 +7,7 @@ import pytest
 import persona_lib as persona
 from persona_lib.datasets.running_example import NEWCOMER
 from persona_lib.models.persona.taste import TasteSpace
-from tests.builders import from_tables, peak_memory, random_table
+from tests.builders import from_ratings, from_tables, peak_memory, random_table
 
 DIALS = {
     "factors": 8,
@@ -17,6 +17,11 @@ DIALS = {
     "boldness": 2,
     "companion_share": 0.3,
     "lean": 1,
+    "doubt": 1,
+    "activity": 0,
+    "no_weight": 1,
+    "low_weight": 1,
+    "count_weight": 0,
 }
 
 
@@ -151,14 +156,116 @@ def test_a_hundred_thousand_items_need_no_square_matrix():
     )
 
 
-def test_it_does_not_dip_on_real_data_where_personality_mf_does(real_data):
-    models = {
-        "popular": persona.MostPopular(),
-        "mf": persona.PersonalityMF(),
-        "ours": persona.PersonaRecommender(),
-    }
-    study = persona.cold_start_study(
-        persona.load_dataset("pers-bias-artists"), models, [0, 1, 10], mode="fold-in"
+def test_a_nos_weight_divides_its_noise_and_zero_ignores_it():
+    data = from_tables(random_table(200, 10, 0.3))
+
+    def move(**dials):
+        model = persona.PersonaRecommender(**DIALS | {"boldness": 1, "companion_share": 0} | dials).fit(data)
+        return model.score(model.profile(dislikes=["i0000"])) - model.score(model.profile())
+
+    np.testing.assert_allclose(move(no_weight=4), move(doubt=0.25, regularization=2.5), atol=1e-6)
+    assert np.abs(move(no_weight=4)).sum() > 1.2 * np.abs(move()).sum()
+    assert not move(no_weight=0).any()
+
+
+def viewers(gaps):
+    """Two audiences, each of which rates mostly its own 15 films, and likes half of what it rates."""
+    rng = np.random.default_rng(0)
+    own = np.arange(30) // 15 == np.arange(900)[:, None] % 2
+    table = (rng.random(own.shape) < np.where(own, 0.7, 0.05)) * rng.choice([1, 5], own.shape)
+    return from_ratings(table if gaps else np.maximum(table, 1))
+
+
+def test_a_low_rating_shows_the_audience_where_an_unfamiliar_film_speaks_against_it():
+    model = persona.PersonaRecommender().fit(viewers(gaps=True))
+    refused, unfamiliar = (
+        model.recommend(n=5, **{answer: ["i0000"]})["item"] for answer in ("dislikes", "unfamiliar")
     )
-    assert study.compare("mf", "popular").loc[1, "high"] < 0
-    assert (study.compare("ours", "popular")["low"] > 0).all()
+    assert model.dials["low_weight"] > 0
+    assert (refused < "i0015").all()
+    assert (unfamiliar >= "i0015").all()
+    assert "i0000" in set(model.recommend(n=30, unfamiliar=["i0000"])["item"])
+    known = {"likes": ["i0001"], "dislikes": ["i0000"], "unfamiliar": ["i0020"]}
+    item, score = model.recommend(n=1, **known).iloc[0]
+    reasons = model.explain(item, **known)
+    assert sorted(reasons["kind"]) == ["like", "no", "popularity", "unfamiliar"]
+    assert reasons["contribution"].sum() == pytest.approx(score, abs=1e-5)
+
+
+def test_where_everyone_rated_everything_an_unfamiliar_item_says_nothing():
+    model = persona.PersonaRecommender().fit(viewers(gaps=False))
+    np.testing.assert_array_equal(
+        model.score(model.profile(unfamiliar=["i0000"])), model.score(model.profile())
+    )
+    assert (model.recommend(n=5, dislikes=["i0000"])["item"] >= "i0015").all()
+
+
+def test_an_item_is_judged_or_unfamiliar_but_not_both(model):
+    with pytest.raises(persona.InputError, match="unfamiliar to one person: 'music-001'"):
+        model.recommend(dislikes=["music-001"], unfamiliar=["music-001"])
+    table = pd.DataFrame({"user": ["new"], "item": ["music-001"]})
+    one, batch = model.recommend(unfamiliar=["music-001"]), model.recommend_batch(unfamiliar=table)
+    pd.testing.assert_frame_equal(batch[["item", "score"]], one)
+
+
+def test_counts_weigh_likes_against_each_other_only():
+    model = persona.PersonaRecommender(**DIALS | {"count_weight": 0.5}).fit(
+        from_tables(random_table(99, 9, 0.4, most=5))
+    )
+    plain, equal, unequal = (
+        model.score(model.profile(likes={"i0000": first, "i0001": second}))[0]
+        for first, second in [(1, 1), (70, 70), (9, 1)]
+    )
+    np.testing.assert_allclose(equal, plain, atol=1e-6)
+    assert unequal[0] > plain[0]
+    assert unequal[1] < plain[1]
+
+
+@pytest.fixture(scope="module")
+def fans():
+    """Each person follows two of 150 artists, who have eight tracks each. One more track is new."""
+    rng = np.random.default_rng(0)
+    artist = np.arange(1200) // 8
+    follows = (rng.integers(150, size=(500, 2, 1)) == artist).any(axis=1)
+    table = (rng.random(follows.shape) < np.where(follows, 0.4, 0.003)) * 1
+    catalogue = pd.DataFrame({"artist": [*artist, 0]}, [*(f"i{item:04}" for item in range(1200)), "new"])
+    return from_tables(table).with_item_attributes(catalogue.assign(label=rng.integers(20, size=1201)))
+
+
+def test_validation_trusts_the_item_attribute_that_matters_and_a_new_item_is_listed(fans, tmp_path):
+    model = persona.PersonaRecommender().fit(fans)
+    trust, likes = model.dials["item_trust"], ["i0000", "i0001"]
+    assert trust["artist"] > trust["label"]
+    listed = model.recommend(likes=likes, n=8)
+    assert "new" in set(listed["item"])
+    assert "new" not in set(model.clone(item_trust=0).fit(fans).recommend(likes=likes, n=8)["item"])
+    for item, score in listed.to_numpy():
+        assert model.explain(item, likes=likes)["contribution"].sum() == pytest.approx(score, abs=1e-5)
+    model.save(tmp_path / "model.npz", newcomers_only=True)
+    for same in persona.load(tmp_path / "model.npz"), persona.PersonaRecommender(**model.dials).fit(fans):
+        pd.testing.assert_frame_equal(same.recommend(likes=likes, n=8), listed)
+
+
+def test_a_like_scales_the_scores_of_its_artists_tracks_and_no_others(fans):
+    plain, lifted = (
+        persona.PersonaRecommender(**DIALS, item_trust={"artist": t}).fit(fans) for t in (0, 0.5)
+    )
+    before, after = (model.score(model.profile(likes=["i0008"]))[0] for model in (plain, lifted))
+    space, kin = TasteSpace(fans.likes, 8, 0), fans.item_attributes["artist"][fans.items].to_numpy() == "1"
+    lift = (
+        0.5
+        * (1 - space.mean[fans.items.get_loc("i0008")])
+        / np.sqrt(space.mean[kin].sum() + 20 * space.one_like)
+    )
+    np.testing.assert_allclose(after, before + kin * lift * np.maximum(before, 0), rtol=0.02, atol=1e-7)
+    with pytest.raises(persona.InputError, match="item attribute"):
+        persona.PersonaRecommender(item_trust={"genre": 1}).fit(fans)
+
+
+def test_the_seed_of_the_search_hardly_moves_a_small_real_catalogue(real_data):
+    models = {str(seed): persona.PersonaRecommender(seed=seed) for seed in range(3)}
+    study = persona.cold_start_study(
+        persona.load_dataset("anes-2012"), models, [1, 3], mode="fold-in", pool=3, min_likes=6
+    )
+    means = study.summary().groupby("model")["map"].mean()
+    assert means.max() < 1.015 * means.min()

@@ -226,7 +226,7 @@ class Bench:
         ]
         for part in parts + [self.cross_domain] * (self.name == "tv"):
             part()
-        table = pd.DataFrame(self.ratios).T.rename(columns={"low": "", "high": ""})
+        table = pd.DataFrame(self.ratios).T.drop(columns=["low", "high"])
         table = table.rename(columns={"ratio": "value", "ratio_low": "low", "ratio_high": "high"})
         return table.rename_axis("what").reset_index().assign(data=self.name)
 

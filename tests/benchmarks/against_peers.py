@@ -17,7 +17,7 @@ PEERS = {
     "irspack": (peers.fit_irspack, peers.irspack_loss),
     "implicit": (peers.fit_implicit, peers.implicit_loss),
 }
-STRONG, DEFAULT = {"regularization": 10, "alpha": 10}, {}
+STRONG, WEAK = {"regularization": 10, "alpha": 10}, {"regularization": 0.015, "alpha": 1}
 MOST_ITERATIONS = 40
 
 
@@ -47,8 +47,8 @@ def race(model, data, peer):
 
 def fits():
     cases = [("synthetic-paper", STRONG, k) for k in (10, 17, 24, 32, 50, 64, 72, 100, 128)]
-    cases += [("synthetic-paper", DEFAULT, k) for k in (10, 64, 128)]
-    cases += [("pers-bias", settings, k) for settings in (STRONG, DEFAULT) for k in (10, 32, 64, 128)]
+    cases += [("synthetic-paper", WEAK, k) for k in (10, 64, 128)]
+    cases += [("pers-bias", settings, k) for settings in (STRONG, WEAK) for k in (10, 32, 64, 128)]
     for kind, rivals in (persona.PersonalityMF, ["irspack"]), (persona.ImplicitMF, PEERS):
         rows = []
         for name, settings, k in cases:
