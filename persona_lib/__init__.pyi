@@ -33,6 +33,8 @@ from .models.neighbours.model import ItemMean as ItemMean, Neighbours as Neighbo
 from .models.persona.model import PersonaRecommender as PersonaRecommender
 from .models.popular import MostPopular as MostPopular
 from .models.profiles import Profiles as Profiles
+from .onboarding.interview import Interview as Interview
+from .onboarding.questions import Question as Question
 from .statistics.boundary import Boundary as Boundary, cold_start_boundary as cold_start_boundary
 from .statistics.calibration import calibrate_boundary as calibrate_boundary
 from .statistics.paired import mean_interval as mean_interval, paired_tests as paired_tests
@@ -40,6 +42,7 @@ from .statistics.stages import compare_stages as compare_stages
 from .storage.loading import load as load
 from .studies.cold_start import cold_start_study as cold_start_study
 from .studies.elicitation import elicitation_study as elicitation_study
+from .studies.onboarding import OnboardingStudy as OnboardingStudy, onboarding_study as onboarding_study
 from .studies.ratings import RatingStudy as RatingStudy, rating_study as rating_study
 from .studies.results import Study as Study
 from .studies.tuning import tune as tune

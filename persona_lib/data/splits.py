@@ -165,10 +165,10 @@ def validation_folds(
         return []
     every = make_folds(data, folds, min_likes // 2, min_likes, seed=seed + 1)
     wanted = every[: max(1, most_users // len(every[0].rows))]
-    return [_first_users(fold, most_users) for fold in wanted]
+    return [first_users(fold, most_users) for fold in wanted]
 
 
-def _first_users(fold: Fold, most: int) -> Fold:
+def first_users(fold: Fold, most: int) -> Fold:
     """The fold with at most this many users, spaced evenly through it."""
     kept = np.zeros(len(fold.rows), bool)
     kept[np.linspace(0, len(kept) - 1, min(most, len(kept))).astype(int)] = True

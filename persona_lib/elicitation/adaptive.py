@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from persona_lib.data import matrices
 from persona_lib.elicitation.strategies import BinaryPredicted
 from persona_lib.errors import InputError, check_choice
-from persona_lib.models.persona.conditioning import Answers, solve_answers
+from persona_lib.models.persona.conditioning import Answers
 from persona_lib.models.persona.model import PersonaRecommender
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
@@ -52,17 +51,10 @@ class AdaptiveInterview(
     def _weigh(self, scores: np.ndarray, answers: Answers, rows: np.ndarray) -> None:
         """Turn predicted chances into the worth of each question, in place."""
         model, people = self.model.conditioner, np.arange(len(scores))[:, None]
-        candidates = np.argpartition(-scores, min(self.candidates, scores.shape[1]) - 1)[:, : self.candidates]
-        candidates = candidates[people, np.argsort(-scores[people, candidates])]
+        candidates = likeliest(scores, self.candidates)
         chance = scores[people, candidates]
-        left = loadings = model.loadings[candidates] * np.isfinite(chance)[..., None]
-        if (sizes := matrices.row_sizes(answers.surprises)[rows]).any():
-            # Shorter profiles are padded with answers that have no loadings, and so teach nothing.
-            filled = np.arange(sizes.max()) < sizes[:, None]
-            entries = (answers.surprises.indptr[rows, None] + np.arange(sizes.max())) * filled
-            known = model.loadings[answers.surprises.indices[entries]] * filled[..., None]
-            taught = solve_answers(known, answers.noise[entries], known @ loadings.swapaxes(1, 2))
-            left = loadings - taught.astype(np.float32).swapaxes(1, 2) @ known
+        loadings = model.loadings[candidates] * np.isfinite(chance)[..., None]
+        left = model.untaught(answers, rows, loadings)
         ranked = loadings[:, : self.contenders]
         if self.worth == "gain":
             ranked = ranked * model.reach if model.reach.any() else ranked
@@ -73,12 +65,26 @@ class AdaptiveInterview(
         yes = np.clip(chance, 0.01, 0.9)
         if self.worth == "movement":
             scores[people, candidates] = yes * (1 - yes) * np.einsum("pji,pji->pj", moves, moves)
-            return
-        now = np.repeat(np.maximum(chance[:, None, : self.contenders], -9), chance.shape[1], axis=1)
-        now[:, itself, itself] = -9
-        credit = (1 / (itself[::-1] + self.patience)).astype(np.float32)
-        after_yes, after_no = (np.sort(now + moves * surprise[..., None]) for surprise in (1 - yes, -yes))
-        kept = np.sort(now)
-        scores[people, candidates] = yes * ((after_yes - kept) @ credit) + (1 - yes) * (
-            (after_no - kept) @ credit
-        )
+        else:
+            is_asked = np.eye(*moves.shape[1:]) > 0
+            now = np.where(is_asked, -np.inf, chance[:, None, : self.contenders])
+            scores[people, candidates] = expected_gain(now, moves, yes, self.patience)
+
+
+def likeliest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's highest scores, the highest first."""
+    columns = np.argpartition(-scores, min(count, scores.shape[1]) - 1)[:, :count]
+    return np.take_along_axis(columns, np.argsort(-np.take_along_axis(scores, columns, 1)), 1)
+
+
+def expected_gain(now: np.ndarray, moves: np.ndarray, yes: np.ndarray, patience: int) -> np.ndarray:
+    """What sorting a list anew should gain, by person and question, if place r counts 1 / (r + patience).
+
+    The scores are `now`, and they move by `moves` times the surprise in an answer that is `yes` so often.
+    """
+    now, credit = np.maximum(now, np.float32(-9)), 1 / (np.arange(moves.shape[2], dtype="f")[::-1] + patience)
+    kept = np.sort(now)
+    if_yes, if_no = (
+        (np.sort(now + moves * surprise[..., None]) - kept) @ credit for surprise in (1 - yes, -yes)
+    )
+    return yes * if_yes + (1 - yes) * if_no

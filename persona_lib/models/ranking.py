@@ -19,6 +19,11 @@ _SCORES_PER_BLOCK = 2**20
 _STRIDE = 64
 
 
+def list_length(items: int) -> int:
+    """Ten, or less where a list of ten would hold half of the items, and so find likes whatever it knew."""
+    return LIST_LENGTH if items > 2 * LIST_LENGTH else max(items // 3, 1)
+
+
 @lru_cache(maxsize=16)
 def tie_order(items: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The items in the order that breaks ties, and each item's place in it."""

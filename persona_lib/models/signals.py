@@ -11,6 +11,7 @@ from itertools import combinations, product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse, stats
 
 from persona_lib.data import matrices
@@ -35,8 +36,8 @@ class AttributeLevels(Saveable, tag="attribute-levels", keeps="knots is_category
     centred, mixed so that a ridge gives close numbers close tastes, and multiplied in pairs.
     """
 
-    def __init__(self, data: Dataset, values: np.ndarray, smooth: bool) -> None:
-        self.is_category = [is_category(column) for _, column in data.attributes.items()]
+    def __init__(self, table: pd.DataFrame, values: np.ndarray, smooth: bool) -> None:
+        self.is_category = [is_category(column) for _, column in table.items()]
         self.knots, self.mixes, self.offsets, leading, start = [], [], [], [], 0
         for place, column in enumerate(values.T):
             known = np.sort(column[~np.isnan(column)])
@@ -58,22 +59,19 @@ class AttributeLevels(Saveable, tag="attribute-levels", keeps="knots is_category
 
     def encode(self, values: np.ndarray) -> np.ndarray:
         """A gap adds nothing."""
-        known = self.known(values)
-        parts = [
-            np.where(known[:, [place]], self._levels(place, values[:, place]) - offset, 0) @ mix
-            for place, (offset, mix) in enumerate(zip(self.offsets, self.mixes, strict=True))
-        ]
+        parts = [self.columns(place, column) for place, column in enumerate(values.T)]
         columns = np.hstack(parts, dtype=np.float32)
         return np.hstack([columns, columns[:, self.pairs].prod(axis=2)])
 
-    def known(self, values: np.ndarray) -> np.ndarray:
+    def columns(self, place: int, column: np.ndarray) -> np.ndarray:
+        """Those of one attribute."""
+        levels = self._levels(place, column) - self.offsets[place]
+        return np.where(self.known(place, column)[:, None], levels, 0) @ self.mixes[place]
+
+    def known(self, place: int, column: np.ndarray) -> np.ndarray:
         """Which values have a column. A rare category has none, and is as good as a gap."""
-        return np.column_stack(
-            [
-                np.isin(column, knots) if named else ~np.isnan(column) & (len(knots) > 0)
-                for column, knots, named in zip(values.T, self.knots, self.is_category, strict=True)
-            ]
-        )
+        knots = self.knots[place]
+        return np.isin(column, knots) if self.is_category[place] else ~np.isnan(column) & (len(knots) > 0)
 
     def labels(self, data: Dataset) -> list[str]:
         """The names come from the data, so that a model holds no category's name of its own."""
@@ -138,7 +136,7 @@ class Encoder(Saveable, tag="encoder", keeps="schemes"):
                 scheme.traits = tuple(data.traits)
                 schemes[block] = scheme.fit(data.scores[users])
             elif block == "attributes":
-                schemes[block] = AttributeLevels(data, data.signals(block)[users], smooth)
+                schemes[block] = AttributeLevels(data.attributes, data.signals(block)[users], smooth)
             else:
                 schemes[block] = for_source(data.signals(block))
         return cls(schemes)

@@ -20,7 +20,13 @@ def load(path: str | Path) -> Any:
     """The model, study, verdict or dataset that `save` wrote to `path`, in this release or an earlier one."""
     if not Path(path).is_file():
         raise InputError(f"{path}: there is no such file.")
-    for package in ("models", "elicitation", "studies", "findings"):  # a kind is known once it is imported
+    for package in (
+        "models",
+        "elicitation",
+        "onboarding",
+        "studies",
+        "findings",
+    ):  # importing names the kinds
         for module in walk_packages(import_module(name := f"persona_lib.{package}").__path__, f"{name}."):
             import_module(module.name)
     with Path(path).open("rb") as file:

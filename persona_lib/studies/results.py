@@ -34,9 +34,9 @@ class Results(Saveable, tag="results"):
     def compare(self, first: str, second: str, metric: str | None = None) -> pd.DataFrame:
         """Paired tests of two methods, a row per size or stage, with Holm's correction over those."""
         ours, theirs = self.curve(first, metric), self.curve(second, metric)
-        return paired_tests({step: (ours[step], theirs[step]) for step in ours}).rename_axis(
-            ours.columns.name
-        )
+        return paired_tests(
+            {step: (ours[step], theirs[step]) for step in ours if step in theirs}
+        ).rename_axis(ours.columns.name)
 
     def compare_overall(
         self, pairs: Iterable[tuple[str, str]], sizes: Iterable[int], metric: str | None = None

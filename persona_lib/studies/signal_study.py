@@ -61,7 +61,8 @@ def _complete_cases(data: Dataset, tested: np.ndarray) -> tuple[list[str], np.nd
     held, complete = [], np.ones(len(data.users), bool)
     if "attributes" in data.blocks:
         values = data.signals("attributes")
-        known = AttributeLevels(data, values, smooth=True).known(values)
+        levels = AttributeLevels(data.attributes, values, smooth=True)
+        known = np.column_stack([levels.known(*each) for each in enumerate(values.T)])
         for place in np.argsort(-known[tested].sum(axis=0), kind="stable"):
             if (complete & known[:, place])[tested].sum() >= max(tested.sum() / 3, 2 * _FOLDS):
                 held.append(place)

@@ -1,8 +1,10 @@
 """Gaussian conditioning: start from popularity, and update a person's taste with what is known."""
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +26,9 @@ DIAL_NAMES = (
     "lean trait_trust attribute_trust source_trust boldness factors regularization companion_share "
     "doubt activity no_weight low_weight count_weight item_trust"
 )
+
+#: Answers of one kind: who gave which, the row of the loadings that the columns start at, values and weights.
+Part = tuple[Matrix, int, np.ndarray | float, np.ndarray | float]
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,13 @@ class Conditioner(
         """The taste that the signals suggest."""
         return stacked(self.encoder.encode(profiles), len(profiles)) @ self.slopes
 
-    def answers(self, likes: Matrix, noes: Matrix | None = None, unfamiliar: Matrix | None = None) -> Answers:
+    def answers(
+        self,
+        likes: Matrix,
+        noes: Matrix | None = None,
+        unfamiliar: Matrix | None = None,
+        others: Sequence[Part] = (),
+    ) -> Answers:
         """A like is a one, and a no a zero. Ratings show two things more.
 
         A no is also a one for "rates it low". And "I don't know it" is a zero as far as the training data's
@@ -112,7 +123,7 @@ class Conditioner(
         if dials.count_weight:  # relative to the person's other likes, so that no count at all is no less
             ones /= np.repeat(matrices.with_values(likes, ones).sum(axis=1) / np.maximum(sizes, 1), sizes)
         unrated = np.ones(items, np.float32) if self.unrated is None else self.unrated
-        parts = [(likes, 0, ones, 1.0)]
+        parts: list[Part] = [(likes, 0, ones, 1.0), *others]
         if noes is not None:
             parts.append((noes, 0, 0.0, dials.no_weight))
             if self.unrated is not None:
@@ -176,13 +187,14 @@ class Conditioner(
         taste = answers.boldness[:, None] * prior + self.reach * (weights @ self.loadings)
         taste = np.column_stack([taste, np.ones(len(taste), np.float32)])
         scoring, places = self._scoring if shortlist is None else self._scoring_of(shortlist)
-        surprises, products = answers.surprises, []
-        if len(self.expected) > items:  # a low rating acts through the directions alone
-            weights, surprises = weights[:, :items], surprises[:, :items]
+        products = []
         if weights.nnz and (share := dials.boldness * dials.companion_share):
-            products.append((kernel_csr(weights * share), kernel_csr(self.companions), False))
+            of_items = weights[:, :items] if len(self.expected) > items else weights
+            products.append((kernel_csr(of_items * share), kernel_csr(self.companions), False))
         if weights.nnz and self.kin:
-            products.append((kernel_csr(surprises @ self._groups[0]), kernel_csr(self._groups[1]), True))
+            products.append(
+                (kernel_csr(answers.surprises @ self.groups[0]), kernel_csr(self.groups[1]), True)
+            )
 
         def score_slice(rows: slice) -> np.ndarray:
             scores = taste[rows] @ scoring
@@ -203,11 +215,41 @@ class Conditioner(
         return np.column_stack([self.loadings[items], self.base[items]]).T, places
 
     @cached_property
-    def _groups(self) -> tuple[Matrix, Matrix]:
+    def groups(self) -> tuple[Matrix, Matrix]:
         """From an answer to its groups, and from a group to its items."""
         members = sparse.hstack([members for _, members, _ in self.kin], format="csr")
         pulls = np.concatenate([pulls for _, _, pulls in self.kin])
-        return matrices.with_values(members, pulls[members.indices]), members.T.tocsr()
+        lifts = matrices.with_values(members, pulls[members.indices])
+        others = matrices.empty(len(self.expected) - len(self.base), len(pulls))  # a low rating lifts nothing
+        return sparse.vstack([lifts, others], format="csr"), members.T.tocsr()
+
+    def with_groups(
+        self, groups: Sequence[tuple[str, int]], mean: np.ndarray, loadings: np.ndarray, noise: np.ndarray
+    ) -> Self:
+        """A copy that also takes answers about these values of item attributes, in rows after its own."""
+        wider = copy(self)
+        wider.expected, wider.noise = np.append(self.expected, mean), np.append(self.noise, noise)
+        wider.loadings = np.vstack([self.loadings, loadings])
+        if self.kin:
+            starts = np.cumsum([0, *(len(pulls) for *_, pulls in self.kin)])
+            lifts = sparse.lil_array((len(groups), starts[-1]), dtype=np.float32)
+            for (name, _, pulls), start in zip(self.kin, starts, strict=False):
+                for row, (attribute, value) in enumerate(groups):
+                    if attribute == name:
+                        lifts[row, start + value] = pulls[value]
+            wider.groups = sparse.vstack([self.groups[0], lifts], format="csr"), self.groups[1]
+        return wider
+
+    def untaught(self, answers: Answers, rows: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """What is left to learn along some directions for each of these people, after their answers."""
+        if not (sizes := matrices.row_sizes(answers.surprises)[rows]).any():
+            return directions
+        # Shorter profiles are padded with answers that have no loadings, and so teach nothing.
+        filled = np.arange(sizes.max()) < sizes[:, None]
+        entries = (answers.surprises.indptr[rows, None] + np.arange(sizes.max())) * filled
+        known = self.loadings[answers.surprises.indices[entries]] * filled[..., None]
+        taught = solve_answers(known, answers.noise[entries], known @ directions.swapaxes(1, 2))
+        return directions - taught.astype(np.float32).swapaxes(1, 2) @ known
 
 
 @kernel

@@ -133,7 +133,8 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
     def _seen(self, data: Dataset) -> Dataset:
         return data.with_item_attributes(None) if self.item_trust == 0 else data
 
-    def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> None:
+    def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> Evidence:
         # As many directions as validation had, so that the first few are found just as exactly.
         evidence = Evidence(self._seen(data), encoder, features, self.factors or Dials.factors, self.seed)
         self.conditioner: Conditioner = Conditioner(evidence, dials)
+        return evidence

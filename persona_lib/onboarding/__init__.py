@@ -1,0 +1,1 @@
+"""One interview over every kind of question, and its outside rival."""
