@@ -33,7 +33,7 @@ RUN_FILES = (
     "figures/*.png",
     "results/*.csv",
 )
-_PACKAGES = ("persona-lib", "numpy", "scipy", "pandas", "numba", "statsmodels", "matplotlib", "papermill")
+_PACKAGES = ("persona-lib", "numpy", "scipy", "pandas", "numba", "matplotlib", "papermill")
 
 
 @cache

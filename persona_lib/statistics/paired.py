@@ -50,12 +50,10 @@ def ratio_interval(
 
 def holm(p_values: ArrayLike) -> np.ndarray:
     """Holm's correction. A test that could not be made (NaN) is not counted."""
-    from statsmodels.stats.multitest import multipletests  # slow to import
-
+    # statsmodels' own runs the garbage collector, which takes far longer than any of our tests.
     corrected = np.array(p_values, dtype=float)
-    made = ~np.isnan(corrected)
-    if made.any():
-        corrected[made] = multipletests(corrected[made], method="holm")[1]
+    order = np.argsort(corrected)[: np.count_nonzero(~np.isnan(corrected))]
+    corrected[order] = np.minimum(np.maximum.accumulate(corrected[order] * np.arange(len(order), 0, -1)), 1)
     return corrected
 
 
