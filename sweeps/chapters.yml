@@ -11,3 +11,4 @@ notebooks:
   - 08_beyond_the_papers
   - 10_your_data
   - 11_is_it_personality
+  - 12_what_to_ask

@@ -32,8 +32,8 @@ def solutions(name):
     return re.findall(r"<summary>Solution</summary>(.*?)</details>", prose(name), re.DOTALL)
 
 
-def test_the_chapters_are_numbered_from_00_to_11():
-    assert [name[:3] for name in CHAPTERS] == [f"{number:02}_" for number in range(12)]
+def test_the_chapters_are_numbered_from_00_to_12():
+    assert [name[:3] for name in CHAPTERS] == [f"{number:02}_" for number in range(13)]
 
 
 @each_chapter
@@ -75,9 +75,9 @@ def test_it_has_the_parts_of_a_chapter(name):
     assert opening.startswith(f"# {name[:2]}. ")
     assert all(part in opening for part in ("?", "You will learn", "This chapter assumes"))
     assert 0 < text.find("## What we found") < text.find("## What this does not show")
-    if 1 <= number <= 8 or number == 11:
+    if 1 <= number <= 8 or number >= 11:
         assert len(solutions(name)) >= 2 and "## Exercises" in text
-    if number < 11:
+    if number < 12:
         assert re.search(rf"\]\({number + 1:02}_\w+\.ipynb\)", text[text.find("## What we found") :])
 
 

@@ -15,7 +15,7 @@ from persona_lib.shipping import chapters
 
 
 def main(out: Path, **options: Any) -> int:
-    """Run the chapter with the options as its parameters, and print the verdict."""
+    """Run the chapter with the options as its parameters, and print the advice and the verdict."""
     out, given = out.absolute(), {name: value for name, value in options.items() if value is not None}
     files = given.keys() & {"likes", "traits", "item_names", "item_attributes"}
     if len(given.get("attributes", ())) == 1 and Path(given["attributes"][0]).expanduser().is_file():
@@ -42,9 +42,20 @@ def _publish(outcome: Outcome, key: str, out: Path) -> int:
         return 1
     folder.publish(outcome.files, key)
     cells = nbformat.reads(outcome.files["notebook.ipynb"].decode(), as_version=4).cells
-    top = (output for cell in cells if tagged(cell, "report-top") for output in cell.outputs)
-    verdict = [output.data["text/plain"] for output in top if "data" in output and not is_noise(output)]
-    print(*verdict, f"Open {out / 'report.html'}", sep="\n")
+    outputs = (
+        output
+        for tag in ("report-top", "printed")
+        for cell in cells
+        if tagged(cell, tag)
+        for output in cell.outputs
+    )
+    shown = (output.data for output in outputs if "data" in output and not is_noise(output))
+    sentences = dict.fromkeys(data["text/plain"] for data in shown if "image/png" not in data)
+    print(
+        *(line for line in sentences if not line.startswith("Picture: ")),
+        f"Open {out / 'report.html'}",
+        sep="\n",
+    )
     return 0
 
 

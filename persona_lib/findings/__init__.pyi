@@ -1,5 +1,12 @@
 from . import paper_claims as paper_claims
 from .claims import claim_table as claim_table, judge as judge
+from .decision import (
+    best_plan as best_plan,
+    by_how_much as by_how_much,
+    model_to_ship as model_to_ship,
+    plan_table as plan_table,
+    what_to_ask as what_to_ask,
+)
 from .groups import by_group as by_group
 from .links import (
     best_questions as best_questions,

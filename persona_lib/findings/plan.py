@@ -11,12 +11,12 @@ from persona_lib.data.dataset import MIN_LIKES, Dataset
 from persona_lib.data.matrices import row_sizes
 from persona_lib.errors import InputError, check_whole, option
 from persona_lib.findings.sharing import head_count
+from persona_lib.models.ranking import LIST_LENGTH, list_length
 from persona_lib.statistics.curves import FEWEST_USERS
+from persona_lib.studies.onboarding import FEWEST_ITEMS
 
 LOWEST_MIN_LIKES = 2  # one to reveal, and one to find
 WANTED_USERS = 100
-FEWEST_ITEMS = 21  # with fewer, ten revealed likes and a list of ten would cover the catalogue
-FEWEST_INTERVIEW_ITEMS = 40  # half for the questions, and half for the lists
 
 # What the studies take, in bytes, rounded well up from the peaks measured on large datasets.
 _FIXED, _PER_USER, _PER_ITEM, _PER_LIKE, _PER_TEST_USER = 300e6, 1_500, 10_000, 150, 10_000
@@ -28,7 +28,8 @@ class Plan:
     """Test users have `min_likes` or more, and reveal up to `pool`. `skipped` gives each study's obstacle.
 
     The studies are "verdict", "signals", "models", "interview", "other domains" and "neighbours". An empty
-    obstacle means that the study runs. `threshold_note` is empty under the paper's threshold.
+    obstacle means that the study runs. `threshold_note` is empty under the paper's threshold. Lists have
+    `n` items, which is ten unless the catalogue is small.
     """
 
     min_likes: int
@@ -36,6 +37,7 @@ class Plan:
     test_users: int
     threshold_note: str
     skipped: dict[str, str]
+    n: int
 
     @property
     def sizes(self) -> range:
@@ -60,32 +62,30 @@ def plan_studies(data: Dataset, max_size: int = 10, min_likes: int | None = None
     if min_likes is None:
         min_likes = _threshold(counted)
     pool = min(max_size, check_whole(option("min_likes"), min_likes, LOWEST_MIN_LIKES) // 2)
+    # An item that only a catalogue names is never one to find, so it makes no ranking harder.
+    ranked = int(np.count_nonzero(np.bincount(data.domain.matrix.indices)))
+    if (n := list_length(ranked)) < LIST_LENGTH:  # what is revealed and listed must not cover the catalogue
+        pool = min(pool, n)
     is_test = sizes >= min_likes
     check_memory(data, int(is_test.sum()))
 
     note = ""
     if min_likes != MIN_LIKES:
         note = (
-            f"Test users have {min_likes} likes or more, not the paper's {MIN_LIKES}: of the {who}, "
-            f"{head_count((counted >= MIN_LIKES).sum())} have {MIN_LIKES} and "
+            f"People with {min_likes} likes or more stand in for newcomers, where {MIN_LIKES} is usual: "
+            f"of the {who}, {head_count((counted >= MIN_LIKES).sum())} have {MIN_LIKES} and "
             f"{head_count((counted >= min_likes).sum())} have {min_likes}. "
-            "MAP is not comparable between thresholds."
+            "Figures are not comparable between thresholds."
         )
 
     def too_few(chosen: np.ndarray, what: str) -> str:
         lack = f"It needs {FEWEST_USERS} users with {what}, and there are {head_count(chosen.sum())}."
         return lack if chosen.sum() < FEWEST_USERS else ""
 
-    # An item that only a catalogue names is never one to find, so it makes no ranking harder.
-    ranked = int(np.count_nonzero(np.bincount(data.domain.matrix.indices)))
     besides = " with any feedback" * (ranked < len(data.items))
-
-    def too_small(items: int) -> str:
-        lack = f"It needs {items} items to rank, and there are {ranked:,}{besides}."
-        return lack if ranked < items else ""
-
+    too_small = f"It needs {FEWEST_ITEMS} items to rank, and there are {ranked:,}{besides}."
     enough = f"{min_likes} likes or more"
-    ranking = too_small(FEWEST_ITEMS) or too_few(is_test, enough)
+    ranking = too_small if ranked < FEWEST_ITEMS else too_few(is_test, enough)
     no_traits = "" if has_traits.any() else "It needs traits, and none were given."
     in_sources = sum((row_sizes(data.domains[name].likes) for name in data.sources), 0 * sizes) > 0
     no_sources = "" if data.sources else "It needs likes from a second domain."
@@ -97,11 +97,11 @@ def plan_studies(data: Dataset, max_size: int = 10, min_likes: int | None = None
         "signals": ranking
         or too_few(is_test & has_signal, f"traits, attributes or other likes, and {enough}"),
         "models": ranking,
-        "interview": too_small(FEWEST_INTERVIEW_ITEMS) or ranking,
+        "interview": ranking,
         "other domains": no_sources or ranking or too_few(is_test & in_sources, f"{enough}, and some there"),
         "neighbours": no_ratings or no_traits or too_few(raters, f"traits and {min_likes} ratings or more"),
     }
-    return Plan(min_likes, pool, int(is_test.sum()), note, skipped)
+    return Plan(min_likes, pool, int(is_test.sum()), note, skipped, n)
 
 
 def _threshold(sizes: np.ndarray) -> int:

@@ -13,6 +13,7 @@ from persona_lib.data.dataset import MIN_LIKES, Dataset
 from persona_lib.data.splits import check_sizes
 from persona_lib.errors import InputError, check_number
 from persona_lib.findings.wording import in_words, percent
+from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.statistics.boundary import cold_start_boundary
 from persona_lib.statistics.curves import FEWEST_USERS, RELATIVE_MARGIN
 from persona_lib.statistics.paired import LEVEL, Estimate
@@ -61,7 +62,7 @@ class Verdict(
 
     def sentences(self) -> list[str]:
         """The answer, the data's caveat if it has one, and then the figures."""
-        small = f"{100 * self.smallest_gain:g}%"
+        small, n = f"{100 * self.smallest_gain:g}%", self.study.settings.get("n", LIST_LENGTH)
         answer = {
             "yes": "Yes: personality helps to recommend to a user with no likes.",
             "a little": f"A little: personality helps a user with no likes, but by less than {small}.",
@@ -77,7 +78,7 @@ class Verdict(
         lines = [answer, *filter(None, [self.study.caveat])]
         if np.isfinite([self.gain[0], self.gain_over_no_traits[0]]).all():
             lines.append(
-                f"On {self.test_users:,} test users, traits change MAP@10 by "
+                f"On {self.test_users:,} test users, traits change MAP@{n} by "
                 f"{percent(*self.gain_over_no_traits)} against not asking, and by {percent(*self.gain)} "
                 "against shuffled traits."
             )
@@ -134,15 +135,17 @@ def verdict(
     pool: int = 10,
     min_likes: int = MIN_LIKES,
     smallest_gain: float = RELATIVE_MARGIN,
+    n: int = LIST_LENGTH,
 ) -> Verdict:
     """Judge the traits against not asking for them, on top of the data's attributes and sources.
 
     `smallest_gain` is the least relative change in MAP that matters, for the answer and for the end of the
-    cold start. Only users who have traits are tested. docs/verdict.md gives the rules and their error rates.
+    cold start. Lists have `n` items, and only users who have traits are tested. docs/verdict.md gives the
+    rules and their error rates.
     """
     check_number("smallest_gain", smallest_gain, 0.001, 1)
     sizes = sorted({0, *check_sizes(sizes, pool)})
-    study = SignalStudy(data, seed, pool=pool, min_likes=min_likes, among="traits")
+    study = SignalStudy(data, seed, pool=pool, min_likes=min_likes, among="traits", n=n)
     data, tested = study.data, len(study.users)
     if (data.traits.loc[study.users].nunique() < 2).all():
         raise InputError("Every test user has the same scores, so they can say nothing. Check the traits.")
@@ -156,7 +159,7 @@ def verdict(
     helps, growth = decide(over_blind, over_control, smallest_gain, tested)
     curves = study.curves(variants | {shuffled(WITH): data.shuffle_traits(seed)}, sizes)
     in_likes = likes_worth(curves.curve(WITH)[0], without := curves.curve(WITHOUT), seed)
-    ending = _cold_start(curves.curve(WITH), smallest_gain, seed)
+    ending = _cold_start(curves.curve(WITH), smallest_gain, seed, n)
     # Where validation switched the likes off, the flat curve says more of the study's size than of the likes.
     if sizes[-1] and tested < _FEWEST_TO_DISMISS_LIKES and (without[0] == without[sizes[-1]]).mean() > 0.9:
         in_likes = math.nan, math.nan, math.nan
@@ -229,13 +232,13 @@ def likes_worth(with_traits: pd.Series, without: pd.DataFrame, seed: int = 0) ->
     return crossing(users), float(low), float(high)
 
 
-def _cold_start(curve: pd.DataFrame, share: float, seed: int) -> tuple[int | None, Any, str]:
+def _cold_start(curve: pd.DataFrame, share: float, seed: int, n: int) -> tuple[int | None, Any, str]:
     last, margin = curve.columns[-1], share * curve.iloc[:, -1].mean()
     if curve.shape[1] < 3 or not margin > 0:
         return None, None, "There are too few sizes, or too few hits, to say when the cold start ends."
     boundary = cold_start_boundary(curve, margin=margin, seed=seed)
     means = curve.mean()
-    course = f"MAP@10 goes from {means.iloc[0]:.3f} with no likes to {means.iloc[-1]:.3f} with {last}."
+    course = f"MAP@{n} goes from {means.iloc[0]:.3f} with no likes to {means.iloc[-1]:.3f} with {last}."
     if boundary.interval:
         low, high = boundary.interval
         reason = (

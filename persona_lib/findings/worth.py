@@ -6,12 +6,15 @@ import pandas as pd
 
 from persona_lib.data.dataset import MIN_LIKES, Dataset, check_dataset
 from persona_lib.errors import InputError
+from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.progress import progress
 from persona_lib.studies.signal_study import SignalStudy
 
 
-def worth(data: Dataset, seed: int = 0, *, pool: int = 10, min_likes: int = MIN_LIKES) -> pd.DataFrame:
-    """The gain in MAP for a user with no likes, from each block of signals and then each single signal.
+def worth(
+    data: Dataset, seed: int = 0, *, pool: int = 10, min_likes: int = MIN_LIKES, n: int = LIST_LENGTH
+) -> pd.DataFrame:
+    """The gain in MAP@n for a user with no likes, from each block of signals and then each single signal.
 
     A row per `signal`: "traits", "attributes", or the name of a source, trait or attribute. `alone` is the
     gain over knowing nothing, and `on_top` that over knowing all the others; 0.04 is 4%. Each has its 95%
@@ -20,7 +23,7 @@ def worth(data: Dataset, seed: int = 0, *, pool: int = 10, min_likes: int = MIN_
     check_dataset(data)
     if not data.blocks:
         raise InputError("There is no signal to weigh: give traits, attributes or a source domain.")
-    study = SignalStudy(data, seed, pool=pool, min_likes=min_likes)
+    study = SignalStudy(data, seed, pool=pool, min_likes=min_likes, n=n)
     data = study.data
     if not data.sources and not any((table.nunique() > 1).any() for table in (data.traits, data.attributes)):
         raise InputError("Every user has the same scores and attributes, so they can say nothing.")

@@ -23,7 +23,7 @@ from persona_lib.threads import in_parallel, row_blocks
 YES, NO, UNFAMILIAR = 1.0, 0.0, -1.0
 
 _SHORTLIST, _MOST_GROUPS = 1000, 500  # only the most popular can be worth a question, or reach a list's top
-_ITEMS, _GROUPS, _CONTENDERS = 150, 50, 80  # of those, each person's likeliest are weighed
+_ITEMS, _GROUPS, _CONTENDERS = 100, 40, 60  # of those, each person's likeliest are weighed
 _SIMULATED = 64
 
 

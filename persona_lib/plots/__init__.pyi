@@ -9,6 +9,7 @@ from .curves import (
     plot_curves as plot_curves,
     plot_gains as plot_gains,
     plot_pairs as plot_pairs,
+    plot_plans as plot_plans,
 )
 from .data import (
     plot_knob as plot_knob,

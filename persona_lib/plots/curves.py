@@ -20,6 +20,17 @@ _LABELS = {
     "map_after": "MAP@10 after the questions",
     "map_gain": "Gain in MAP@10 from the questions",
 }
+_PLANS = {
+    "anything": "Any kind of question",
+    "items": "Items only",
+    "questionnaire": "Personality only",
+    "attributes": "Attributes only",
+    "paper": "Personality, then five items",
+    "personality last": "The others, then personality",
+    "fixed form": "One form for everybody",
+    "tree": "Decision tree",
+    "tree's questions": "Its questions, our lists",
+}
 
 
 def plot_curves(
@@ -66,6 +77,25 @@ def plot_gains(
         band(ax, rows.index, rows["ratio"] - 1, rows["ratio_low"] - 1, rows["ratio_high"] - 1, name)
     as_percent(ax.yaxis)
     return _finish(ax, f"MAP@10 relative to {against}", legend)
+
+
+def plot_plans(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The table from `onboarding_study`: each plan's gain over asking nothing, with paired 95% intervals."""
+    ax = axes(ax)
+    ax.axhline(0, color=BLACK, linewidth=1)
+    for name, rows in summary.groupby("plan", sort=False):
+        band(
+            ax,
+            rows["questions"],
+            rows["gain"],
+            rows["gain_low"],
+            rows["gain_high"],
+            _PLANS.get(str(name), str(name)),
+        )
+    as_percent(ax.yaxis)
+    _finish(ax, "How much better the first list is", legend=False).set_xlabel("Questions asked")
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return ax
 
 
 def _finish(ax: Axes, label: str, legend: bool) -> Axes:

@@ -1,7 +1,9 @@
 """The HTML pages: a run's report and a sweep's index. Jinja escapes all that is not marked safe."""
 
 import copy
+import html
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,8 @@ _TEMPLATES.filters["file_name"] = lambda path: Path(path).name
 def report(notebook: NotebookNode, record: Mapping[str, Any]) -> str:
     """A self-contained page, if the notebook has a cell tagged `report-top`. Else, the notebook as it is.
 
-    The report shows no code. It starts with the cells tagged `report-top`, then those tagged `report`.
+    The report shows no code. It starts with the cells tagged `report-top`, then those tagged `report`. A
+    section that was skipped keeps only its heading and the reason.
     """
     from nbconvert import HTMLExporter  # slow to import
 
@@ -40,6 +43,15 @@ def report(notebook: NotebookNode, record: Mapping[str, Any]) -> str:
         part.cells = [cell for cell in part.cells if tagged(cell, tag)]
         for cell in (cell for cell in part.cells if cell.cell_type == "code"):
             cell.outputs = [output for output in cell.outputs if not is_noise(output)]
+        for opening, cell in pairwise(list(part.cells)):
+            for output in (
+                output for output in cell.get("outputs", ()) if output.get("metadata", {}).get("skipped")
+            ):
+                heading = html.escape(opening.source.partition("\n")[0].lstrip("# "))
+                output.data["text/html"] = (
+                    f'<p class="skipped"><b>{heading}</b> {html.escape(output.data["text/plain"])}</p>'
+                )
+                part.cells.remove(opening)
         return exporter.from_notebook_node(part)[0]
 
     page = _TEMPLATES.get_template("report.html")

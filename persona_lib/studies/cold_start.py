@@ -7,6 +7,7 @@ from persona_lib.data.dataset import MIN_LIKES, Dataset
 from persona_lib.data.splits import VALIDATION_USERS, Fold
 from persona_lib.errors import check_whole
 from persona_lib.models.base import Recommender
+from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.studies import metrics
 from persona_lib.studies.protocol import (
     Control,
@@ -35,6 +36,7 @@ def cold_start_study(
     pool: int = 10,
     min_likes: int = MIN_LIKES,
     train_on: str = "all",
+    n: int = LIST_LENGTH,
 ) -> Study:
     """Measure each model as the test users' likes are revealed one by one. The models are left as they are.
 
@@ -47,12 +49,18 @@ def cold_start_study(
     For each fold, `settings["models"]` then has the chosen model, and `settings["edges"]` names any settings
     whose search ended on an edge.
     `train_on="eligible"` trains only on users with `min_likes` or more, as the paper's tables suggest.
+    Lists have `n` items.
     """
     check_methods(models, Recommender, "MostPopular")
     check_whole("trials", trials)
     variants = with_controls(models, control, data)
     settings: dict[str, Any] = {"seed": seed, "mode": mode, "trials": trials, "folds": folds, "pool": pool}
-    settings |= {"min_likes": min_likes, "train_on": train_on, "models": {name: [] for name in variants}}
+    settings |= {
+        "n": check_whole("n", n, 1, 1000),
+        "min_likes": min_likes,
+        "train_on": train_on,
+        "models": {name: [] for name in variants},
+    }
     if trials:
         settings["edges"] = {name: [] for name, variant in variants.items() if is_tunable(variant.model)}
 
@@ -64,7 +72,7 @@ def cold_start_study(
                 model, table = tune(model, training, trials, sizes, space, seed, validation_users, min_likes)
                 settings["edges"][name].append(table["edge"][0])
             settings["models"][name].append(repr(model))
-            for size, measures, lists in measure_fold(model, given, sizes, mode, fold_seed):
+            for size, measures, lists in measure_fold(model, given, sizes, mode, fold_seed, n):
                 yield name, size, measures, metrics.spread(lists, base=2)
 
     return run_study("model", variants, data, sizes, settings, measure)

@@ -12,18 +12,23 @@ ACCURACY = ("map", "hlu", "mpr")
 
 
 def accuracy(
-    scorer: Scorer, seen: Matrix, test: Matrix, seed: int, ranked: np.ndarray | None = None
+    scorer: Scorer,
+    seen: Matrix,
+    test: Matrix,
+    seed: int,
+    ranked: np.ndarray | None = None,
+    n: int = LIST_LENGTH,
 ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Each user's AP, HLU and percentile rank, and their lists. A user with no test item gets NaN.
+    """Each user's AP, HLU and percentile rank, and their lists of `n`. With no test item they get NaN.
 
     All items that are not `seen` are ranked or, given the mask `ranked`, all such items within it.
     """
     if ranked is None:
         ranked = np.ones(seen.shape[1], bool)
-    lists, _, ranks = rank(within(scorer, ranked), seen, LIST_LENGTH, seed, test)
+    lists, _, ranks = rank(within(scorer, ranked), seen, n, seed, test)
     user, relevant = matrices.row_of_entries(test), matrices.row_sizes(test)
     hits = np.zeros(lists.shape, bool)
-    hits[user[ranks < LIST_LENGTH], ranks[ranks < LIST_LENGTH]] = True
+    hits[user[ranks < n], ranks[ranks < n]] = True
     choices = ranked.sum() - matrices.binary(seen) @ ranked
     mean_rank = np.bincount(user, ranks, len(lists)) / np.maximum(relevant, 1)
     values = (

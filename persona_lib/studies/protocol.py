@@ -14,6 +14,7 @@ from persona_lib.data.splits import Fold, check_sizes, make_folds
 from persona_lib.errors import InputError, check_choice
 from persona_lib.models.base import Recommender
 from persona_lib.models.profiles import Profiles
+from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.progress import progress
 from persona_lib.studies import metrics
 from persona_lib.studies.results import Study
@@ -53,7 +54,7 @@ class Learner:
 
 
 def measure_fold(
-    model: Recommender, fold: Fold, sizes: list[int], mode: str, seed: int
+    model: Recommender, fold: Fold, sizes: list[int], mode: str, seed: int, n: int = LIST_LENGTH
 ) -> Iterator[tuple[int, dict[str, np.ndarray], np.ndarray]]:
     """Reveal likes size by size. Yields the size, each test user's metrics, and their lists."""
     learner = Learner(model, fold, mode)
@@ -61,7 +62,7 @@ def measure_fold(
     for size in sizes:  # rising, so a warm start has never seen a like that is still hidden
         learner.tell(fold.revealed(size))
         scorer = learner.model.scorer(learner.profiles())
-        measures, lists = metrics.accuracy(scorer, learner.known, fold.held_out, seed)
+        measures, lists = metrics.accuracy(scorer, learner.known, fold.held_out, seed, n=n)
         popularity = others + matrices.column_sizes(learner.known)
         yield size, measures | {"average_popularity": metrics.average_popularity(lists, popularity)}, lists
 

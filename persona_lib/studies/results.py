@@ -10,6 +10,7 @@ import pandas as pd
 
 from persona_lib.data.splits import Fold
 from persona_lib.errors import InputError, check_choice
+from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.statistics.paired import mean_interval, paired_tests
 from persona_lib.storage.format import Saveable
 
@@ -98,7 +99,8 @@ class Study(
             (study.sizes, study.users.tolist(), [study.settings.get(key) for key in [*shared, "recommender"]])
             for study in (self, other)
         ]
-        if protocols[0] != protocols[1] or set(self.names) & set(other.names):
+        lengths = {study.settings.get("n", LIST_LENGTH) for study in (self, other)}
+        if protocols[0] != protocols[1] or len(lengths) > 1 or set(self.names) & set(other.names):
             raise InputError("Studies join only with the same data, split and sizes, and different methods.")
         joined = copy(self)
         joined.names, joined.spreads = self.names + other.names, np.vstack([self.spreads, other.spreads])

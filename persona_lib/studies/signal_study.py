@@ -46,12 +46,12 @@ class _Split:
         sums = self.evidence.space.regression_sums(self.evidence.likes, features)
         return features[self.fold.rows] @ averaged_slopes(*sums, self.noise, widths)
 
-    def lists(self, features: np.ndarray, widths: list[int]) -> np.ndarray:
+    def lists(self, features: np.ndarray, widths: list[int], n: int) -> np.ndarray:
         nothing = matrices.empty(*self.fold.likes.shape)
         return rank(
             self.silent.scorer(self.prior(features, widths), self.silent.answers(nothing)),
             nothing,
-            LIST_LENGTH,
+            n,
             self.seed,
         )[0]
 
@@ -79,11 +79,19 @@ class SignalStudy:
     """
 
     def __init__(
-        self, data: Dataset, seed: int = 0, *, pool: int = 10, min_likes: int = MIN_LIKES, among: str = ""
+        self,
+        data: Dataset,
+        seed: int = 0,
+        *,
+        pool: int = 10,
+        min_likes: int = MIN_LIKES,
+        among: str = "",
+        n: int = LIST_LENGTH,
     ) -> None:
         check_dataset(data)
         self.seed = seed = check_whole("seed", seed)
-        self.settings = {"seed": seed, "pool": pool, "min_likes": check_whole("min_likes", min_likes)}
+        self.n = check_whole("n", n, 1, 1000)
+        self.settings = {"n": n, "seed": seed, "pool": pool, "min_likes": check_whole("min_likes", min_likes)}
         data = data.with_users((matrices.row_sizes(data.domain.matrix) > 0) & ~copies(data))
         heavy = matrices.row_sizes(data.likes) >= min_likes
         known = np.any([data.has(block) for block in ([among] if among else data.blocks)], axis=0) & heavy
@@ -118,7 +126,7 @@ class SignalStudy:
                     features = self._features(
                         data.shuffle(shuffle, self.seed * 100 + repeat) if shuffle else data
                     )
-                hits = matrices.contains(fold.likes, split.lists(*features))
+                hits = matrices.contains(fold.likes, split.lists(*features, self.n))
                 table[fold.rows, repeat] = metrics.expected_ap(
                     hits, matrices.row_sizes(fold.likes), fold.pool
                 )
@@ -152,7 +160,7 @@ class SignalStudy:
                 fold, popularity = split.fold, matrices.column_sizes(split.evidence.likes)
                 for name, size, scorer in self._scorers(split, features, sizes):
                     measures, lists = metrics.accuracy(
-                        scorer, fold.revealed(fold.pool), fold.held_out, self.seed
+                        scorer, fold.revealed(fold.pool), fold.held_out, self.seed, n=self.n
                     )
                     measures["average_popularity"] = metrics.average_popularity(lists, popularity)
                     study.record(name, size, number, measures, metrics.spread(lists, base=2))

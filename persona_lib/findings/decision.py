@@ -1,0 +1,131 @@
+"""The report's answers in plain words: what to ask a newcomer, and which model to ship."""
+
+import pandas as pd
+
+from persona_lib.data import matrices
+from persona_lib.data.attributes import SMALLEST_GROUP
+from persona_lib.findings.verdict import FEWEST_TO_RULE_OUT
+from persona_lib.findings.wording import in_words
+from persona_lib.onboarding.interview import Interview
+from persona_lib.statistics.curves import RELATIVE_MARGIN
+from persona_lib.studies.onboarding import OnboardingStudy
+from persona_lib.studies.results import Study
+
+_NAMED = {
+    "items": "whether they like “{}”",
+    "groups": "whether they like anything in {}",
+    "attributes": "their {}",
+}
+
+
+def by_how_much(test: pd.Series) -> str:
+    """One row of paired tests as "12% (likely between 9% and 15%)", to a decimal where it is small."""
+    value, low, high = (
+        f"{end - 1:z.{int(abs(test['ratio'] - 1) < 0.1)}%}".replace("-", "−")
+        for end in test.filter(like="ratio")
+    )
+    return (
+        f"{value} (likely between {low} and {high})"
+        if test["ratio_high"] < float("inf")
+        else f"{value} (too noisy to bound)"
+    )
+
+
+def what_to_ask(study: OnboardingStudy, interview: Interview) -> list[str]:
+    """What to ask, what that gains, and what a questionnaire would add to it.
+
+    The questionnaire is left out of the advice unless letting it compete clearly does better.
+    """
+    count, has_traits = study.settings["questions"], "personality last" in study.names
+    plan, exclude = ("personality last", ["questionnaire"]) if has_traits else ("anything", [])
+    if has_traits and study.against("anything", count, plan, count)["low"] > 0:
+        plan, exclude = "anything", []
+    gain, data = study.against(plan, count, plan, 0), interview.data
+    rare = data.items[
+        matrices.column_sizes(data.likes) < SMALLEST_GROUP
+    ]  # naming one could single out its fans
+    form = interview.asking(interview.costs, [*interview.exclude, *exclude, *("item:" + rare)]).form(count)
+    better = "A better list has more of what the person likes, nearer its top."
+    if gain["low"] > 0 and form:
+        names = [_NAMED.get(question.kind, "{}").format(question.name) for question in form]
+        lines = [
+            f"Ask {count} questions, and begin with {names[0]}.",
+            f"That makes a newcomer's first list better by {by_how_much(gain)} than asking nothing. {better}",
+            "Each answer decides the next question. Where everybody must get the same form, ask "
+            f"{in_words(names)}.",
+        ]
+    else:
+        is_ruled_out = gain["ratio_high"] < 1 + RELATIVE_MARGIN and len(study.users) >= FEWEST_TO_RULE_OUT
+        lines = [
+            "Ask nothing, and show the most popular items."
+            if is_ruled_out
+            else "This data cannot tell what to ask. Until there is more, show the most popular items.",
+            f"The best {count} questions change a newcomer's first list by {by_how_much(gain)}. {better}",
+        ]
+    if not has_traits:
+        return [*lines, "What a personality questionnaire would add is not known, as no scores were given."]
+    added = study.against("personality last", -1, "personality last", count)
+    if added["ratio_low"] > 1:
+        end = "." if added["ratio"] >= 1 + RELATIVE_MARGIN else ", which is real but small."
+    else:
+        end = ", which may be nothing."
+    others = "them" if exclude else f"the best {count} other questions"
+    length = "" if data.answers is None else f" of {data.answers.shape[1]} questions"
+    return [
+        *lines,
+        f"After {others}, the whole personality questionnaire{length} would add {by_how_much(added)}{end}",
+    ]
+
+
+def plan_table(study: OnboardingStudy) -> pd.DataFrame:
+    """Each plan after its last question, laid out for reading."""
+    names = {
+        "personality last": "the best of the others, then personality",
+        "questionnaire": "personality only",
+    }
+    names |= {"items": "items only", "attributes": "attributes only", "fixed form": "one form for everybody"}
+    rows = {"nothing": (0, f"{study.curve(study.names[0])[0].mean():.3f}", "")}
+    for plan in study.names:
+        test = study.against(plan, -1, plan, 0)
+        rows[names.get(plan, plan)] = (
+            study.curve(plan).shape[1] - 1,
+            f"{test['first']:.3f}",
+            by_how_much(test),
+        )
+    return pd.DataFrame(rows.values(), list(rows), ["questions", f"MAP@{study.settings['n']}", "gain"])
+
+
+def best_plan(study: OnboardingStudy) -> str:
+    """Which single kind of question does the most, and what is gained by mixing kinds and by adapting."""
+    count = study.settings["questions"]
+    kinds = [plan for plan in ("items", "questionnaire", "attributes") if plan in study.names]
+    ends = {plan: min(count, study.curve(plan).shape[1] - 1) for plan in kinds}
+    best = max(kinds, key=lambda plan: study.curve(plan)[ends[plan]].mean())
+    about = {"items": "items", "questionnaire": "personality", "attributes": "attributes"}[best]
+    mixed, fixed = (
+        study.against("anything", count, best, ends[best]),
+        study.against("fixed form", count, "anything", count),
+    )
+    if not study.against(best, ends[best], best, 0)["low"] > 0:
+        return "No single kind of question is shown to improve the list."
+    return (
+        f"Questions about {about} do the most. Choosing among all kinds changes that by "
+        f"{by_how_much(mixed)}, and giving everybody the same form changes it by {by_how_much(fixed)}."
+    )
+
+
+def model_to_ship(study: Study, ours: str, popular: str) -> str:
+    """Ours, which can also interview, unless another is clearly better or none clearly beats popularity."""
+    others = [name for name in study.names if name != ours]
+    tests = study.compare_overall([(ours, name) for name in others], study.sizes).droplevel(0)
+    rival = tests["ratio"].fillna(1).idxmin()
+    best = rival if tests.loc[rival, "high"] < 0 else ours
+    if (
+        best == popular
+        or not (gain := study.compare_overall([(best, popular)], study.sizes).iloc[0])["low"] > 0
+    ):
+        return "Ship the most popular list: on this data, no model is clearly better."
+    against = {ours: rival}.get(best, ours)
+    lead = study.compare_overall([(best, against)], study.sizes).iloc[0]
+    also = "" if against == popular else f" It differs from {against} by {by_how_much(lead)}."
+    return f"Ship {best}: over these stages, it beats the most popular list by {by_how_much(gain)}.{also}"
