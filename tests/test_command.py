@@ -72,9 +72,19 @@ def test_the_report_in_a_browser(study, browser_page):
     browser_page.on("request", lambda request: requests.append(request.url))
     browser_page.goto((study / "out/report.html").as_uri())
     top, text = browser_page.inner_text(".verdict"), browser_page.inner_text("body")
+    assert top.strip().startswith(("Ask ", "This data cannot tell")) and "where 20 is usual" in top
     assert (
-        top.strip().startswith(("Yes:", "A little:", "No:", "Cannot tell:")) and "not the paper's 20" in top
+        "the whole personality questionnaire would add" in top
+        and browser_page.locator(".verdict img").count() == 1
     )
+    assert not any(term in top for term in ("MAP", "shuffled", "target", "paper"))
+    for term, explained in {
+        "MAP": "The score is MAP",
+        "shuffled": "on shuffled traits, which",
+        "target": "The target is",
+    }.items():
+        assert text.lower().index(term.lower()) == text.index(explained) + explained.index(term)
+    assert "Ship " in text
     assert browser_page.locator("h2").first.inner_text() == "What was read"
     assert all(part in text for part in [*NAMES, "<b>log.csv: 720 rows", "Users without traits: 5 of 60"])
     assert "import " not in text
@@ -85,7 +95,10 @@ def test_the_report_in_a_browser(study, browser_page):
 def test_data_too_thin_for_any_study_still_gets_a_report(tmp_path, capsys):
     example().to_frame().to_csv(tmp_path / "likes.csv", index=False)
     assert run("study", tmp_path / "likes.csv", "--out", tmp_path / "out") == 0
-    assert capsys.readouterr().out.startswith("No verdict can be given. It needs traits")
+    said, report = capsys.readouterr().out, (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert said.startswith("No advice can be given.") and "No verdict can be given. It needs traits" in said
+    assert report.count('<p class="skipped">') == 6 and "<b>Which model to ship?</b> Skipped." in report
+    assert "matrix factorisation" not in report
     assert set(pd.read_csv(tmp_path / "out/results/plan.csv")["status"]) == {"skipped"}
 
 
@@ -119,7 +132,7 @@ def test_a_busy_or_unwritable_folder_is_refused_before_the_work(tmp_path, capsys
 
 
 def test_a_survey_export_with_a_key_of_ones_own(tmp_path, capsys):
-    """Twelve items are too few for any study, so this is quick. Three people lack traits."""
+    """Nobody has 50 likes, so this is quick. Three people lack traits."""
     survey = pd.read_csv(EXAMPLE / "survey.csv", dtype=str)
     survey.iloc[:3, -10:] = "0"
     survey.to_csv(tmp_path / "export.csv", index=False)

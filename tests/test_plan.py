@@ -41,6 +41,12 @@ def test_it_follows_the_users_who_have_traits():
     assert plan_studies(people([6] * 50 + [30] * 500, with_traits=50)).min_likes == 6
 
 
+def test_a_small_catalogue_gets_shorter_lists():
+    plan = plan_studies(people([14] * 200, items=17))
+    assert (plan.n, plan.pool) == (5, 5)
+    assert running(plan) == {"verdict", "signals", "models", "interview"}
+
+
 def test_a_given_threshold_is_kept():
     plan = plan_studies(people([9] * 100), min_likes=12)
     assert plan.min_likes == 12 and not running(plan)
@@ -62,8 +68,7 @@ def test_ratings_and_a_second_domain_add_their_studies():
             "with traits and 20 likes or more, and there are fewer than 5",
         ),
         (people([1] * 500), "models", "2 likes or more, and there are 0"),
-        (people([5] * 50, items=12), "models", "there are 12"),
-        (people([5] * 50, items=30), "interview", "needs 40 items"),
+        (people([3] * 50, items=5), "interview", "needs 6 items to rank, and there are 5"),
         (people([25] * 50, films=3), "other domains", "there are fewer than 5"),
         (people([25] * 50, with_traits=0), "signals", "traits, attributes or other likes"),
         (people([25] * 50), "neighbours", "needs ratings"),

@@ -58,6 +58,7 @@ class Bench:
             {},
         )
         self.later = list(range(1, self.protocol.get("pool", 10) + 1))
+        self.few_likes = min(self.protocol.get("min_likes", 5), 5)
         self.is_small, self.is_large = len(self.data.items) <= 100, len(self.data.items) > 10_000
 
     def kept(self, label, run):
@@ -189,7 +190,7 @@ class Bench:
         options = {
             "data": self.data.with_signals([]),
             "pool": 1,
-            "min_likes": min(self.protocol.get("min_likes", 5), 5),
+            "min_likes": self.few_likes,
         }
         pairs = (persona.AdaptiveInterview(Ours()), Ours()), (persona.MostVariance(), persona.PlainGaussian())
         studies = [
@@ -204,6 +205,27 @@ class Bench:
         for metric in ("map_gain", "map_after"):
             curves = [pd.concat([study.curve("asked", metric) for study in side], axis=1) for side in studies]
             self.compare(f"{metric} over the Gaussian's", *(curve.mean(axis=1) for curve in curves))
+
+    def onboarding(self):
+        study = self.kept("onboarding", partial(persona.onboarding_study, self.data, 5, self.few_likes))
+        curves = {plan: study.curve(plan) for plan in study.names}
+        ours = curves.pop("anything")
+        for plan, curve in ({"anything": ours} | curves).items():
+            self.compare(f"plan {plan}", curve.iloc[:, -1], curve[0])
+        last = curves.pop("personality last")
+        self.compare("questionnaire after five", last.iloc[:, -1], last[5])
+        self.compare(
+            "five over the tree",
+            ours[5],
+            max(curves["tree"][5], curves["tree's questions"][5], key=pd.Series.mean),
+        )
+        for count in range(1, 6):
+            self.compare(f"{count} over the paper's plan", ours[count], curves["paper"].iloc[:, -1])
+        others = [*curves.values(), last]
+        self.worst(
+            "anything over any plan",
+            [(ours[n], other[n]) for other in others for n in range(1, 6) if n in other],
+        )
 
     def cross_domain(self):
         data = self.data.select("tv", ["radio", "websites"])
@@ -222,6 +244,7 @@ class Bench:
         parts = [
             self.cold_start,
             self.noes,
+            self.onboarding,
             *([self.gaussian] if self.is_small else [self.interviews]),
         ]
         for part in parts + [self.cross_domain] * (self.name == "tv"):
