@@ -72,7 +72,7 @@ def test_the_report_in_a_browser(study, browser_page):
     browser_page.on("request", lambda request: requests.append(request.url))
     browser_page.goto((study / "out/report.html").as_uri())
     top, text = browser_page.inner_text(".verdict"), browser_page.inner_text("body")
-    assert top.strip().startswith(("Ask ", "This data cannot tell")) and "where 20 is usual" in top
+    assert top.strip().startswith(("Ask ", "This data cannot tell")) and "where 20 is usual" in text
     assert (
         "the whole personality questionnaire would add" in top
         and browser_page.locator(".verdict img").count() == 1

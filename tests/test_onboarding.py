@@ -175,7 +175,7 @@ def test_the_advice_names_the_question_and_does_not_credit_the_questionnaire(stu
     advice = what_to_ask(study, persona.Interview(**HELD).fit(camps("attribute", items=17)))
     assert advice[0] == "Ask 2 questions, and begin with their region."
     assert f"better by {study.against('personality last', 2, 'anything', 0)['ratio'] - 1:.0%}" in advice[1]
-    assert advice[-1].endswith("which may be nothing.")
+    assert advice[-1].endswith("which may be luck.")
 
 
 def test_where_taste_is_chance_the_advice_is_not_to_ask():

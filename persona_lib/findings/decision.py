@@ -32,17 +32,16 @@ def by_how_much(test: pd.Series) -> str:
     )
 
 
-def _against(study: OnboardingStudy, plan: str, questions: int, other: str, its_questions: int) -> pd.Series:
-    """`study.against`, with the interval widened to that over folds, as in the verdict.
+def _is_clear(study: OnboardingStudy, plan: str, questions: int, other: str, its_questions: int) -> bool:
+    """Whether the first is shown to be ahead. A small lead must also hold across the folds.
 
     Pairing by user misses the luck of training, by which a useless answer can nudge everyone's list alike.
     """
     test = study.against(plan, questions, other, its_questions)
     curves = study.curve(plan).iloc[:, questions], study.curve(other).iloc[:, its_questions]
     first, second = (curve.groupby(study.fold_of_user).sum().to_numpy() for curve in curves)
-    _, low, high = ratio_interval(first, second, share=1 / len(first) + 1 / (len(first) - 1))
-    test[["ratio_low", "ratio_high"]] = min(low, test["ratio_low"]), max(high, test["ratio_high"])
-    return test
+    _, low, _ = ratio_interval(first, second, share=1 / len(first) + 1 / (len(first) - 1))
+    return bool(test["ratio_low"] > 1 + (0 if low > 1 else RELATIVE_MARGIN / 2))
 
 
 def what_to_ask(study: OnboardingStudy, interview: Interview) -> list[str]:
@@ -52,15 +51,15 @@ def what_to_ask(study: OnboardingStudy, interview: Interview) -> list[str]:
     """
     count, has_traits = study.settings["questions"], "personality last" in study.names
     plan, exclude = ("personality last", ["questionnaire"]) if has_traits else ("anything", [])
-    if has_traits and _against(study, "anything", count, plan, count)["ratio_low"] > 1:
+    if has_traits and _is_clear(study, "anything", count, plan, count):
         plan, exclude = "anything", []
-    gain, data = _against(study, plan, count, plan, 0), interview.data
+    gain, data = study.against(plan, count, plan, 0), interview.data
     rare = data.items[
         matrices.column_sizes(data.likes) < SMALLEST_GROUP
     ]  # naming one could single out its fans
     form = interview.asking(interview.costs, [*interview.exclude, *exclude, *("item:" + rare)]).form(count)
     better = "A better list has more of what the person likes, nearer its top."
-    if gain["ratio_low"] > 1 and form:
+    if _is_clear(study, plan, count, plan, 0) and form:
         names = [_NAMED.get(question.kind, "{}").format(question.name) for question in form]
         lines = [
             f"Ask {count} questions, and begin with {names[0]}.",
@@ -78,11 +77,11 @@ def what_to_ask(study: OnboardingStudy, interview: Interview) -> list[str]:
         ]
     if not has_traits:
         return [*lines, "What a personality questionnaire would add is not known, as no scores were given."]
-    added = _against(study, "personality last", -1, "personality last", count)
-    if added["ratio_low"] > 1:
+    added = study.against("personality last", -1, "personality last", count)
+    if _is_clear(study, "personality last", -1, "personality last", count):
         end = "." if added["ratio"] >= 1 + RELATIVE_MARGIN else ", which is real but small."
     else:
-        end = ", which may be nothing."
+        end = ", which may be luck."
     others = "them" if exclude else f"the best {count} other questions"
     length = "" if data.answers is None else f" of {data.answers.shape[1]} questions"
     return [
@@ -100,7 +99,7 @@ def plan_table(study: OnboardingStudy) -> pd.DataFrame:
     names |= {"items": "items only", "attributes": "attributes only", "fixed form": "one form for everybody"}
     rows = {"nothing": (0, f"{study.curve(study.names[0])[0].mean():.3f}", "")}
     for plan in study.names:
-        test = _against(study, plan, -1, plan, 0)
+        test = study.against(plan, -1, plan, 0)
         rows[names.get(plan, plan)] = (
             study.curve(plan).shape[1] - 1,
             f"{test['first']:.3f}",
@@ -117,10 +116,10 @@ def best_plan(study: OnboardingStudy) -> str:
     best = max(kinds, key=lambda plan: study.curve(plan)[ends[plan]].mean())
     about = {"items": "items", "questionnaire": "personality", "attributes": "attributes"}[best]
     mixed, fixed = (
-        _against(study, "anything", count, best, ends[best]),
-        _against(study, "fixed form", count, "anything", count),
+        study.against("anything", count, best, ends[best]),
+        study.against("fixed form", count, "anything", count),
     )
-    if not _against(study, best, ends[best], best, 0)["ratio_low"] > 1:
+    if not _is_clear(study, best, ends[best], best, 0):
         return "No single kind of question is shown to improve the list."
     return (
         f"Questions about {about} do the most. Choosing among all kinds changes that by "
