@@ -13,7 +13,7 @@ override PERSONA_DATA := $(CURDIR)/$(PERSONA_DATA)
 export PERSONA_DATA
 endif
 
-.PHONY: all test lint lab refresh replicate book bench clean
+.PHONY: all test lint lab refresh replicate results book bench clean
 .NOTPARALLEL:
 
 all: $(call needs,core)  ## run the chapters on generated data, into build/chapters
@@ -36,6 +36,10 @@ refresh: $(call needs,core)  ## rewrite the committed outputs, figures/ and docs
 
 replicate: $(call needs,core)  ## rerun chapter 09, which downloads the real datasets
 	$(RUN) tools/refresh.py 09
+	$(RUN) tools/results.py build/replication/headlines.csv
+
+results: replicate  ## and measure against tuned rivals: all of docs/results.csv, and the pages that quote it
+	$(RUN) -m tests.benchmarks.accuracy $(ARGS)
 
 book: $(call needs,book)  ## the chapters and docs as a site, in build/book
 	$(RUN) -m sphinx -q -c book -d build/doctrees . build/book $(ARGS)

@@ -58,8 +58,11 @@ def refresh(path, figures):
     notebook.metadata = nbformat.from_dict(METADATA)
     with tempfile.TemporaryDirectory() as drawn:
         try:
+            folders = {"figures_dir": drawn}
+            if path.name.startswith(NEEDS_REAL_DATA):  # for tools/results.py
+                folders["results_dir"] = str(ROOT / "build" / "replication")
             notebook = papermill.execute_notebook(
-                notebook, None, {"figures_dir": drawn}, progress_bar=False, cwd=path.parent
+                notebook, None, folders, progress_bar=False, cwd=path.parent
             )
         except papermill.PapermillExecutionError as error:
             sys.exit(f"{path.name} is left as it was, because a cell failed:{error}")

@@ -1,9 +1,11 @@
 """Keep docs/results.csv, and write the pages that quote it from the templates beside this file.
 
-python tools/results.py    rewrite docs/results.md and the README's findings
+python tools/results.py             rewrite docs/results.md and the README's findings
+python tools/results.py FILE.csv    first take in the headlines that chapter 09 recorded
 """
 
 import re
+import sys
 from pathlib import Path
 
 import jinja2
@@ -63,4 +65,6 @@ def write_pages():
 
 
 if __name__ == "__main__":
+    for recorded in sys.argv[1:]:
+        update("chapter 09", pd.read_csv(recorded))
     write_pages()

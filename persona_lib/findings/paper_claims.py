@@ -48,12 +48,12 @@ def _claim(
 
 
 def factorisation_claims(study: Study, topic: str) -> Iterator[Claim]:
-    """Section 5.1 and Table 2, from a study of `paper_models` with controls: the claims about its sizes."""
+    """Section 5.1 and Table 2, from a study of `paper_models`. The claims about size 0 need its control."""
     claim = partial(_claim, study, topic)
     popularity, spread = (
         partial(claim, metric=name, paper=TABLE_2) for name in ("average_popularity", "spread")
     )
-    if 0 in study.sizes:
+    if 0 in study.sizes and shuffled(_MF) in study.names:
         yield claim(
             "No likes: Personality MF beats most popular", _MF, "higher", _POPULAR, paper="+6% to +94%"
         )
