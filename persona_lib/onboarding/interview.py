@@ -1,6 +1,6 @@
 """One interview over every kind of question. Chapter 12 works through it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -42,11 +42,18 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
         if not isinstance(self.costs, Mapping | None):
             raise InputError("costs must map names to numbers, such as {'attributes': 3}.")
         self.costs = None if self.costs is None else dict(self.costs)
-        self.exclude = (self.exclude,) if isinstance(self.exclude, str) else tuple(self.exclude)
+        if not isinstance(self.exclude, Iterable | None):
+            raise InputError("exclude must list names, such as ['attributes'].")
+        names = () if self.exclude is None else self.exclude
+        self.exclude = (names,) if isinstance(names, str) else tuple(names)
 
     @classmethod
     def of(cls, model: PersonaRecommender) -> Self:
         """An interview with a fitted model's dials. Without the model's users, it asks about items only."""
+        if isinstance(model, cls):
+            return model
+        if not isinstance(model, PersonaRecommender):
+            raise InputError(f"Interview.of takes a fitted PersonaRecommender, not a {type(model).__name__}.")
         if model.data.users.empty:
             interview = cls(**model.settings)
             vars(interview).update(
@@ -56,7 +63,8 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
         return cls(**model.settings | model.dials).fit(model.data)
 
     def asking(self, costs: Mapping[str, float] | None = None, exclude: Collection[str] = ()) -> Self:
-        """The same fitted interview with other costs and exclusions."""
+        """The same fitted interview with these costs and exclusions in place of its own."""
+        self.check_fitted()
         other = self.clone(costs=costs, exclude=exclude)
         vars(other).update(
             {

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,11 @@ class Question:
     options: tuple[str, ...]
 
 
+def about_item(data: Dataset, item: str) -> Question:
+    name = data.item_name(item)
+    return Question(f"item:{item}", "items", name, f"Do you like {name}?", tuple(_WORDS))
+
+
 def about_people(data: Dataset, blocks: Collection[str]) -> tuple[pd.DataFrame, int]:
     """A column for each attribute, and then for each question or, where only scores are known, each trait."""
     attributes = data.attributes.iloc[:, : None if "attributes" in blocks else 0]
@@ -45,6 +50,7 @@ class Wording:
 
     def __init__(self, data: Dataset, bank: Bank, blocks: Collection[str]) -> None:
         self.data, self.bank, self.others = data, bank, []
+        self.codes: dict[str, dict[str, float]] = {}  # of the options of each question about a category
         for attribute, code in bank.groups.names if bank.groups else ():
             value = data.item_attributes[attribute].cat.categories[code]
             text = f"Do you like anything whose {attribute} is {value}?"
@@ -60,25 +66,22 @@ class Wording:
             if place >= attributes:
                 self.others.append(self._of_questionnaire(name, place - attributes))
                 continue
-            options = (*column.cat.categories[knots.astype(int)], "other") if is_category(column) else ()
+            codes = self.codes[f"attribute:{name}"] = _codes(column, knots) if is_category(column) else {}
             text = f"What is your {name}{' (as in 1990-01-31)' * (column.dtype.kind == 'M')}?"
-            self.others.append(
-                Question(f"attribute:{name}", "attributes", name, text, tuple(dict.fromkeys(options)))
-            )
+            self.others.append(Question(f"attribute:{name}", "attributes", name, text, tuple(codes)))
         self.numbers = {question.id: bank.items + place for place, question in enumerate(self.others)}
         self.kinds = np.array([0] * bank.items + [KINDS.index(question.kind) for question in self.others])
 
     def question(self, number: int) -> Question:
         if number >= self.bank.items:
             return self.others[number - self.bank.items]
-        name = self.data.item_name(item := self.data.items[number])
-        return Question(f"item:{item}", "items", name, f"Do you like {name}?", tuple(_WORDS))
+        return about_item(self.data, self.data.items[number])
 
     def number(self, question: object) -> int:
         kind, _, item = str(question).partition(":")
         if kind == "item" and item in self.data.items:
             return int(self.data.items.get_loc(item))
-        if question not in self.numbers:
+        if str(question) not in self.numbers:
             raise InputError(f"There is no question {question!r}. Use the id that next_question gives.")
         return self.numbers[str(question)]
 
@@ -102,7 +105,7 @@ class Wording:
             name: check_number(f"The cost of {name}", cost, 1e-6, 1e6) for name, cost in (costs or {}).items()
         }
         vector = np.ones(self.bank.count)
-        for name in sorted(named, key=lambda name: name not in KINDS):
+        for name in sorted(named, key=lambda name: (name not in KINDS, name not in self._attributes)):
             vector[self._named(name, strict)] = named[name]
         for name in [exclude] if isinstance(exclude, str) else exclude:
             vector[self._named(name, strict)] = np.inf
@@ -111,16 +114,16 @@ class Wording:
     def _named(self, name: str, strict: bool) -> np.ndarray | list[int]:
         if name in KINDS:
             return self.kinds == KINDS.index(name)
-        if ":" in str(name):
+        if ":" in str(name) and name not in self._attributes:
             return [self.number(name)] if strict or name in self.numbers or name[:5] == "item:" else []
-        check_choice(
-            "kind of question or attribute", name, [*KINDS, *self.data.attributes, *self.data.item_attributes]
-        )
-        return [
-            at
-            for id, at in self.numbers.items()
-            if id == f"attribute:{name}" or id.startswith(f"group:{name}:")
-        ]
+        check_choice("kind of question or attribute", name, [*KINDS, *self._attributes])
+        groups = enumerate(self.bank.groups.names if self.bank.groups else (), self.bank.items)
+        own = [number for id, number in self.numbers.items() if id == f"attribute:{name}"]
+        return own + [number for number, (attribute, _) in groups if attribute == name]
+
+    @property
+    def _attributes(self) -> list[str]:
+        return [*self.data.attributes, *self.data.item_attributes]
 
     def _of_questionnaire(self, name: str, place: int) -> Question:
         form = self.data.questionnaire
@@ -138,32 +141,46 @@ class Wording:
         )
 
     def _value(self, number: int, answer: object) -> float:
-        question = self.question(number)
-        word = (
-            {True: "yes", False: "no"}[bool(answer)]
-            if isinstance(answer, bool | np.bool_)
-            else as_id(answer).strip()
-        )
-        spelt = {option.casefold(): option for option in question.options} | {o: o for o in question.options}
-        option = spelt.get(word) or spelt.get(word.casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
-        if answer is None or word.casefold() == SKIP:
+        question, word = self.question(number), as_id(answer).strip()
+        if (pd.api.types.is_scalar(answer) and pd.isna(answer)) or word.casefold() in (SKIP, ""):
             return math.nan
-        if question.options and option is None:
-            options = some([*question.options, SKIP], 12)
-            raise InputError(f"The answer to {question.id} is one of {options}, not {answer!r}.")
-        if number < self.bank.personal:
-            return _WORDS[str(option)]
-        kind = self.types[number - self.bank.personal]
-        if isinstance(kind, pd.CategoricalDtype):
-            return float(kind.categories.get_loc(option)) if option in kind.categories else math.nan
-        low, high = (
-            self.data.trait_scale if question.kind == "questionnaire" and not option else (-1e18, 1e18)
-        )
+        if question.options:
+            word = _option(question, answer)
+            if number < self.bank.personal:
+                return _WORDS[word]
+            return self.codes[question.id][word] if question.id in self.codes else float(word)
+        is_date = self.types[number - self.bank.personal].kind == "M"
         try:
-            value = float(date.fromisoformat(word).toordinal() - _EPOCH) if kind.kind == "M" else float(word)
+            value = float(datetime.fromisoformat(word).toordinal() - _EPOCH if is_date else word)
         except ValueError:
-            wanted = "a date such as 1990-01-31" if kind.kind == "M" else "a number"
-            raise InputError(
-                f"The answer to {question.id} is {wanted}, or {SKIP!r}, not {answer!r}."
-            ) from None
-        return check_number(f"The answer to {question.id}", value, low, high)
+            value = math.nan
+        if not abs(value) < 1e18:
+            wanted = "a date such as 1990-01-31" if is_date else "a number"
+            raise InputError(f"The answer to {question.id} is {wanted}, or {SKIP!r}, not {answer!r}.")
+        if question.kind == "questionnaire":
+            check_number(f"The answer to {question.id}", value, *self.data.trait_scale)
+        return value
+
+
+def _codes(column: pd.Series, common: np.ndarray) -> dict[str, float]:
+    """The common categories, and "other" for the rest. One that would read as a skip is put in quotes."""
+    codes = {}
+    for code in common:
+        name = column.cat.categories[int(code)]
+        codes[f'"{name}"' if _loosely(name) in (SKIP, "") else name] = float(code)
+    return codes if "other" in map(_loosely, codes) else codes | {"other": math.nan}
+
+
+def _loosely(word: str) -> str:
+    return word.strip().casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+
+
+def _option(question: Question, answer: object) -> str:
+    """The option that is meant: as it is spelt if possible, or else in any case."""
+    words = [as_id(answer), *(["yes" if answer else "no"] if isinstance(answer, bool | np.bool_) else [])]
+    spelt = {_loosely(option): option for option in question.options}
+    for word in words:
+        if option := word if word in question.options else spelt.get(_loosely(word)):
+            return option
+    options = some([*question.options, SKIP], 12)
+    raise InputError(f"The answer to {question.id} is one of {options}, not {answer!r}.")
