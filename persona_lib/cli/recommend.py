@@ -9,7 +9,7 @@ from typing import Any, cast
 import pandas as pd
 
 from persona_lib.data.attributes import is_category
-from persona_lib.data.dataset import Dataset, Domain, Log
+from persona_lib.data.dataset import TABLES, Dataset, Domain, Log
 from persona_lib.data.reading.columns import plain
 from persona_lib.data.reading.files import open_table
 from persona_lib.data.reading.logs import logs_in, pick_log
@@ -17,7 +17,7 @@ from persona_lib.data.reading.options import Options, Settings
 from persona_lib.data.reading.people import attributes_in, find_people, number_people, traits_in
 from persona_lib.data.reading.table import Table
 from persona_lib.errors import InputError, check_choice, check_whole, some
-from persona_lib.models.base import Recommender
+from persona_lib.models.base import FEEDBACK, Recommender
 from persona_lib.storage.loading import load
 from persona_lib.storage.writing import check_writable, csv_bytes, write_table
 
@@ -100,7 +100,23 @@ def lists_for_files(
     lists = fitted.recommend_batch(everyone, n=n, **known)
     if data.domain.names is not None:
         lists.insert(3, "name", data.domain.names.reindex(lists["item"]).to_numpy())
-    return lists, [note for table in tables.values() for note in table.notes]
+    return lists, [note for table in tables.values() for note in table.notes] + _ignored(fitted, known)
+
+
+def _ignored(model: Recommender, known: Mapping[str, Any]) -> list[str]:
+    """A note for each signal that somebody has, and that cannot reorder their list."""
+    tables = {name: known.get(name) for name in (*TABLES, *FEEDBACK)} | known.get("source_likes", {})
+    if (rated := known.get("ratings")) is not None:
+        liked = model.data.domain.is_like(rated["rating"].to_numpy())
+        tables |= {"likes": rated[liked], "dislikes": rated[~liked]}
+    notes = []
+    for name, table in tables.items():
+        if table is not None and table.notna().any(axis=None) and (reason := model.ignores(name)):
+            what = name if name in (*TABLES, "likes") else f"likes in {name!r}"
+            what = "noes and low ratings" if name == "dislikes" else what
+            rest = " Those items still stay off the lists." * (name in FEEDBACK)
+            notes.append(f"The model ignores the {what}: {reason}.{rest}")
+    return notes
 
 
 def _given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -61,6 +61,9 @@ class BinaryPredicted(Strategy, tag="binary-predicted", keeps="model"):
     def uses(self, block: str) -> bool:
         return self.model.uses(block)
 
+    def _ignores(self, signal: str) -> str | None:
+        return self.model.ignores(signal)
+
     def learn(self, data: Dataset) -> None:
         self.model = deepcopy(self.model)
         if self.model._data is not data:

@@ -21,6 +21,8 @@ from persona_lib.models.ranking import Scorer, rank
 from persona_lib.storage.format import Saveable
 
 MOST_LISTED = 100_000_000
+FEEDBACK = ("likes", "dislikes")
+UNSEEN = "it was fitted without any"
 
 
 class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _data"):
@@ -73,6 +75,25 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
     def uses(self, block: str) -> bool:
         """Whether a block of signals can change the scores: "traits", "attributes", or a source's name."""
         return {"traits": self.use_traits, "attributes": self.use_attributes}.get(block, self.use_sources)
+
+    def ignores(self, signal: str) -> str | None:
+        """Why "likes", "dislikes" or a block can tell this fitted model nothing, or None if it may.
+
+        Nothing is assumed of your own model, whatever it inherits from, unless it implements this.
+        """
+        return self._ignores(signal) if self.is_built_in else None
+
+    def _ignores(self, signal: str) -> str | None:
+        return None if signal in FEEDBACK or self.uses(signal) else self._no_use
+
+    @property
+    def _no_use(self) -> str:
+        return f"this {type(self).__name__} has no use for them"
+
+    def _if_zero(self, dial: str, value: float) -> str | None:
+        if value:
+            return None
+        return f"validation left its {dial} at zero" if getattr(self, dial) is None else f"its {dial} is zero"
 
     def check_fitted(self) -> Dataset:
         if self._data is None:

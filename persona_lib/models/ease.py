@@ -11,7 +11,7 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import TABLES, Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.errors import InputError, check_number, check_whole
-from persona_lib.models.base import check_likes
+from persona_lib.models.base import UNSEEN, check_likes
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
 from persona_lib.models.search import Ladder, SelfTuning, Settings, strength
@@ -91,6 +91,15 @@ class EASE(SelfTuning, tag="ease", keeps=f"{' '.join(_BOUNDS)} use_item_attribut
     def scorer(self, profiles: Profiles) -> Scorer:
         inputs = self._inputs(profiles)
         return lambda rows: (inputs[rows] @ self.weights)[:, : profiles.likes.shape[1]]
+
+    def _ignores(self, signal: str) -> str | None:
+        if signal == "likes":
+            return None
+        if signal == "dislikes" or not self.uses(signal):
+            return self._no_use
+        if signal not in self.encoder.schemes and getattr(self, setting_for(signal, "weight")) != 0:
+            return UNSEEN
+        return self._if_zero(setting_for(signal, "weight"), float(self._weight(signal)))
 
     def _ladders(self, data: Dataset) -> dict[str, Ladder]:
         names = [setting_for(block, "weight") for block in self._blocks(data)]

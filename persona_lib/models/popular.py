@@ -19,5 +19,8 @@ class MostPopular(Recommender, tag="most-popular", keeps="popularity"):
     def learn(self, data: Dataset) -> None:
         self.popularity = column_sizes(data.likes).astype(np.float32)
 
+    def _ignores(self, signal: str) -> str | None:
+        return self._no_use
+
     def scorer(self, profiles: Profiles) -> Scorer:
         return lambda rows: np.tile(self.popularity, (rows.stop - rows.start, 1))

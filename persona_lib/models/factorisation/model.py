@@ -218,6 +218,9 @@ class ImplicitMF(
             self.solution.attributes, index=pd.Index(names, dtype=str, name="attribute"), copy=True
         )
 
+    def _ignores(self, signal: str) -> str | None:
+        return self._no_use if signal == "dislikes" else super()._ignores(signal)
+
     def forget_users(self) -> None:
         self.solution: Solution = replace(self.solution, users=self.solution.users[:0])
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.errors import InputError, check_choice, check_number, check_whole
-from persona_lib.models.base import Recommender
+from persona_lib.models.base import FEEDBACK, Recommender
 from persona_lib.models.neighbours import kernels
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer, tie_order
@@ -83,6 +83,14 @@ class Neighbours(
 
     def forget_users(self) -> None:
         raise InputError("Neighbours are the users' own rows, so they cannot be saved for newcomers only.")
+
+    def _ignores(self, signal: str) -> str | None:
+        # Ratings that choose no neighbours only raise or lower all of a person's scores together.
+        return (
+            self._no_use
+            if signal in FEEDBACK and self.similarity not in ("rating", "blend")
+            else super()._ignores(signal)
+        )
 
     def replayer(self) -> Replay:
         """A function that replays one training user's arrival, as if the model had been fitted without them.

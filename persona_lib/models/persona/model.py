@@ -9,7 +9,7 @@ import pandas as pd
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.ids import as_id
 from persona_lib.errors import InputError, check_choice, check_number, check_whole
-from persona_lib.models.base import Recommender
+from persona_lib.models.base import FEEDBACK, UNSEEN, Recommender
 from persona_lib.models.persona.conditioning import DIAL_NAMES, Conditioner, Dials
 from persona_lib.models.persona.dial_search import DialSearch
 from persona_lib.models.persona.evidence import Evidence, Features, smooth_encoder
@@ -129,6 +129,18 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
         if as_id(item) not in self.data.items:
             raise InputError(f"Unknown item {item!r}. The model was not fitted on it.")
         return contributions(self.conditioner, self.data, profile, self.data.items.get_loc(as_id(item)))
+
+    def _ignores(self, signal: str) -> str | None:
+        model, dials = self.conditioner, self.conditioner.dials
+        if signal in FEEDBACK:
+            as_low_rating = dials.low_weight and model.unrated is not None
+            if signal == "dislikes" and not (dials.no_weight or as_low_rating):
+                return self._if_zero("no_weight", dials.no_weight)
+            reason = self._if_zero("boldness", dials.boldness)
+            return reason and f"{reason}, so anyone who answers gets the most popular items"
+        if signal not in model.encoder.schemes:
+            return super()._ignores(signal) or UNSEEN
+        return self._if_zero(setting_for(signal, "trust"), dials.trust(signal))
 
     def _seen(self, data: Dataset) -> Dataset:
         return data.with_item_attributes(None) if self.item_trust == 0 else data
