@@ -19,10 +19,18 @@ from persona_lib.datasets.running_example import NEWCOMER, example
 from persona_lib.widgets.boundary import boundary_widget
 from persona_lib.widgets.interview import interview_widget
 from persona_lib.widgets.sliders import trait_sliders
+people = persona.load_dataset("synthetic", users=300, age_effect=2)
+dials = persona.PersonaRecommender(boldness=1.0).fit(example()).dials | {"factors": 8}
+BY_AGE = persona.Interview(**dials, exclude=["items", "questionnaire", "gender"]).fit(people)
 """
 MODEL = "persona.PersonalityMF(factors=2).fit(example())"
 INTERVIEW = "persona.AdaptiveInterview(persona.PersonaRecommender(boldness=1.0)).fit(example())"
-WIDGETS = [f"trait_sliders({MODEL})", f"interview_widget({INTERVIEW}, NEWCOMER)", "boundary_widget()"]
+WIDGETS = [
+    f"trait_sliders({MODEL})",
+    f"interview_widget({INTERVIEW}, NEWCOMER)",
+    "interview_widget(BY_AGE)",
+    "boundary_widget()",
+]
 
 
 def here(expression):
@@ -32,7 +40,7 @@ def here(expression):
 
 @pytest.fixture(scope="module")
 def outputs(browser_page, tmp_path_factory, write_notebook, free_port):
-    """The three widgets' output areas, once all cells have run."""
+    """The widgets' output areas, once all cells have run."""
     folder, port, token = tmp_path_factory.mktemp("lab"), free_port(), secrets.token_hex()
     write_notebook(folder / "play.ipynb", SET_UP, *WIDGETS)
     own_folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"]
@@ -56,8 +64,8 @@ def outputs(browser_page, tmp_path_factory, write_notebook, free_port):
         )
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         areas = page.locator(".jp-CodeCell .jp-OutputArea")
-        expect(areas.nth(3).get_by_role("slider")).to_have_count(2)
-        yield [areas.nth(cell) for cell in (1, 2, 3)]
+        expect(areas.nth(4).get_by_role("slider")).to_have_count(2)
+        yield [areas.nth(cell) for cell in (1, 2, 3, 4)]
     finally:
         server.terminate()
         server.wait()
@@ -75,22 +83,59 @@ def test_the_trait_sliders_change_the_list(outputs):
     expect(area.locator("li")).to_have_text(after)
 
 
+def press(area, label):
+    area.page.wait_for_timeout(600)  # a click that comes sooner is taken for half of a double click
+    area.get_by_role("button", name=label, exact=True).click()
+
+
 def test_the_interview_follows_the_answers(outputs):
     area, interview = outputs[1], here(INTERVIEW)
-    answers = {"likes": [], "dislikes": []}
-    for number, (button, kind) in enumerate([("Yes", "likes"), ("No", "dislikes")], start=1):
+    answers = {"likes": [], "dislikes": [], "unfamiliar": []}
+    for number, (button, kind) in enumerate(
+        zip(["Yes", "No", "Don't know it"], answers, strict=True), start=1
+    ):
         (item,) = interview.ask(traits=NEWCOMER, n=1, **answers)
-        expect(area).to_contain_text(f"Question {number}: do you like {item}?")
-        area.get_by_role("button", name=button, exact=True).click()
+        expect(area).to_contain_text(f"Question {number}: Do you like {item}?")
+        press(area, button)
         answers[kind].append(item)
         expected = interview.model.recommend(traits=NEWCOMER, **answers)["item"].tolist()
+        expect(area.locator("p")).to_have_count(number)
         expect(area.locator("li")).to_have_text(expected)
-    area.get_by_role("button", name="Start again").click()
+    expect(area.locator("p").nth(1)).to_contain_text(f"Left: {answers['dislikes'][0]}.")
+    press(area, "Undo")
+    expect(area).to_contain_text(f"Question 3: Do you like {item}?")
+    press(area, "Start again")
     expect(area).to_contain_text("Question 1:")
 
 
-def test_the_boundary_follows_the_users_and_the_margin(outputs):
+@pytest.mark.parametrize("gap", [0, 250])
+def test_a_double_click_answers_one_question(outputs, gap):
+    """With no gap, the second click hits the old button. With one, it hits the next question's."""
+    area = outputs[1]
+    area.page.wait_for_timeout(600)
+    area.get_by_role("button", name="Yes", exact=True).dblclick(delay=gap / 2)
+    expect(area).to_contain_text("Question 2:")
+    press(area, "Skip")  # the kernel takes clicks in order, so it has seen both by the time that this shows
+    expect(area.locator("p b").last).to_have_text("skip")
+    assert area.locator("p b").all_inner_texts() == ["yes", "skip"]
+    press(area, "Start again")
+    expect(area).to_contain_text("Question 1:")
+
+
+def test_a_number_is_typed_and_a_wrong_one_is_explained(outputs):
     area = outputs[2]
+    expect(area).to_contain_text("Question 1: What is your age?")
+    area.get_by_role("textbox").fill("<i>old</i>")
+    press(area, "Answer")
+    expect(area.get_by_role("alert")).to_contain_text("is a number, or 'skip', not '<i>old</i>'")
+    area.get_by_role("textbox").fill("70")
+    area.get_by_role("textbox").press("Enter")
+    expect(area.locator("p")).to_contain_text("What is your age? 70")
+    expect(area.get_by_role("alert")).to_have_count(0)
+
+
+def test_the_boundary_follows_the_users_and_the_margin(outputs):
+    area = outputs[3]
     expect(area).to_contain_text("This trial has 52 users.")
     picture = area.locator("img").get_attribute("src")
     for slider, sentence in enumerate(["This trial has 5,000 users.", "With a margin of 0.06,"]):
