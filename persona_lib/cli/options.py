@@ -105,6 +105,15 @@ def command_parser() -> argparse.ArgumentParser:
     recommend.add_argument("--out", type=Path, metavar="FILE", help="a new CSV file (default: print it)")
     _add_reading_options(recommend, "the model's")
 
+    add = command("interview", "answer a saved model's questions, and get a list").add_argument
+    add("model", help="such as the model.npz that study writes")
+    add("--questions", type=int, default=5, metavar="N", help="the most to ask (default: 5)")
+    add("-n", type=int, default=10, help="items in the list (default: 10)")
+    add("--cost", action=_Pairs, dest="costs", metavar="NAME=X", help="such as attributes=3 (default: 1)")
+    names = "never ask about: items, groups, questionnaire, attributes, one attribute or a question's id"
+    add("--exclude", action="extend", nargs="+", default=[], metavar="NAME", help=names)
+    add("--form", action="store_true", help="print one fixed form for everybody, and stop")
+
     run = command("run", "run notebooks over a grid of parameters, or resume such a sweep")
     run.add_argument("sweep", type=Path, help="a YAML file of notebooks, parameters and seeds")
     run.add_argument("--out", type=Path, metavar="DIR", help="default: build/ and the sweep's name")
