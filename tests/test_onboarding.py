@@ -11,6 +11,7 @@ from persona_lib.data import matrices
 from persona_lib.data.splits import make_folds
 from persona_lib.findings import what_to_ask
 from persona_lib.onboarding.tree import Tree
+from persona_lib.shipping import EXAMPLE
 from persona_lib.studies.plans import PLANS, Game, Players
 from tests.builders import from_ratings, from_tables, random_table
 
@@ -69,6 +70,13 @@ def test_worth_is_divided_by_cost_and_an_exclusion_is_never_asked():
     while question := asker.next_question(answers):
         answers[question.id] = "skip"
     assert set(answers) == {"attribute:region", *(f"questionnaire:{trait}" for trait in persona.TRAITS)}
+
+
+def test_the_questions_of_a_trait_that_was_left_out_are_not_asked():
+    options = {"rating_scale": (1, 5), "questionnaire": "tipi", "missing": [-99]}
+    survey = persona.read_survey(EXAMPLE / "survey.csv", "3:42", **options).with_signals(["openness"])
+    form = persona.Interview(**HELD, exclude="items").fit(survey).form(10)
+    assert sorted(question.name.split()[1] for question in form) == ["10", "5"]
 
 
 def test_answers_about_items_give_the_recommenders_own_list(data):

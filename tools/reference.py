@@ -21,6 +21,7 @@ SECTIONS = {
     "datasets": "Data",
     "models": "Models",
     "elicitation": "Strategies",
+    "onboarding": "The interview",
     "statistics": "Statistics",
     "studies": "Studies",
     "findings": "Findings",

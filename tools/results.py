@@ -43,8 +43,15 @@ def pages():
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     templates.filters |= filters
+
+    def best_rival(data):
+        rows = table.loc[data].filter(regex=r"^over .*, likes$", axis=0)
+        return rows.loc[rows["value"].idxmin()]
+
     templates.globals |= {
         "at": lambda data, what: table.loc[(data, what)],
+        "best_rival": best_rival,
+        "best_rivals": lambda sets: pd.DataFrame(map(best_rival, sets)),
         "has": lambda data, what: (data, what) in table.index,
         "every": lambda what: table.xs(what, level="what"),
     }

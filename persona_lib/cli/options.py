@@ -76,7 +76,7 @@ def command_parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
-    study = command("study", "find out whether personality helps on your data, and write a report")
+    study = command("study", "find out what to ask a newcomer and whether personality helps, in a report")
     study.add_argument(
         "likes", help="likes, counts or ratings; with --items, a survey export with a row per person"
     )

@@ -42,6 +42,11 @@ def about_people(data: Dataset, blocks: Collection[str]) -> tuple[pd.DataFrame, 
     attributes = data.attributes.iloc[:, : None if "attributes" in blocks else 0]
     asked = data.traits if data.answers is None else data.answers
     asked = asked.iloc[:, : None if "traits" in blocks else 0].set_axis(attributes.index)
+    if (
+        data.answers is not None and data.questionnaire and "traits" in blocks
+    ):  # a trait may have been left out
+        keyed = [abs(number) for trait in data.traits for number in data.questionnaire.keys.get(trait, ())]
+        asked = asked * np.where(np.isin(np.arange(asked.shape[1]) + 1, keyed), 1, np.nan)
     return pd.concat([attributes, asked], axis=1), attributes.shape[1]
 
 

@@ -134,7 +134,7 @@ def study_race(name, model):
 
 
 def studies():
-    models = persona.PersonalityMF(), persona.PersonalityMF(64, **STRONG)
+    models = persona.PersonalityMF(10, **WEAK), persona.PersonalityMF(64, **STRONG)
     rows = [study_race(name, model) for name in ("pers-bias", "synthetic-paper") for model in models]
     yield "A whole study of Personality MF", pd.DataFrame(rows)
 

@@ -37,11 +37,24 @@ def newcomer():
             "likes": list(data.items[:5]),
             "source_likes": data.domains[source].items[:5],
         }
-        models = [persona.MostPopular(), persona.ImplicitMF(64), persona.PersonalityMF(64), persona.EASE()]
-        for model in [*models, persona.CrossDomainMF(64, use_traits=True), persona.PersonaRecommender()]:
+        models = [
+            persona.MostPopular(),
+            persona.ImplicitMF(64, 10, 10),
+            persona.PersonalityMF(64, 10, 10),
+            persona.EASE(),
+        ]
+        for model in [
+            *models,
+            persona.CrossDomainMF(64, 10, 10, use_traits=True),
+            persona.PersonaRecommender(),
+        ]:
             rows[type(model).__name__, name] = median_ms(partial(model.fit(data).recommend, **known))
         asker = persona.AdaptiveInterview(model).fit(data)
         rows["AdaptiveInterview's next question", name] = median_ms(partial(asker.ask, **known))
+        interview, answers = persona.Interview.of(model), {}
+        while len(answers) < 4:
+            answers[(question := interview.next_question(answers)).id] = (question.options or [3])[0]
+        rows["Interview's fifth question", name] = median_ms(partial(interview.next_question, answers))
     images = load("sid-images")
     blend = persona.Neighbours("blend").fit(images)
     rows["Neighbours", "sid-images"] = median_ms(
@@ -75,7 +88,7 @@ def scale():
                 GENERATE.format(users) + warm,
                 f"persona.{model}(64, 10, 10).fit(data)",
             )
-        study = "persona.cold_start_study(data, {'mf': persona.PersonalityMF()}).summary()"
+        study = "persona.cold_start_study(data, {'mf': persona.PersonalityMF(10, 0.015, 1)}).summary()"
         jobs[f"A whole study, k = 10, {label}"] = GENERATE.format(users), study
     jobs["PersonaRecommender, Table 1"] = GENERATE.format(159_551), "persona.PersonaRecommender().fit(data)"
     jobs["PersonaRecommender, 100,000 items"] = WIDE, "persona.PersonaRecommender().fit(data)"
