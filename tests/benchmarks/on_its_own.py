@@ -53,7 +53,8 @@ def newcomer():
         rows["AdaptiveInterview's next question", name] = median_ms(partial(asker.ask, **known))
         interview, answers = persona.Interview.of(model), {}
         while len(answers) < 4:
-            answers[(question := interview.next_question(answers)).id] = (question.options or [3])[0]
+            question = interview.next_question(answers)
+            answers[question.id] = (question.options or [3])[0]
         rows["Interview's fifth question", name] = median_ms(partial(interview.next_question, answers))
     images = load("sid-images")
     blend = persona.Neighbours("blend").fit(images)
