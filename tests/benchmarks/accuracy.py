@@ -29,6 +29,8 @@ SETS = {
     "websites": ("anes-2012", "websites", SHORT),
 }
 MF, OURS, POPULAR = "Personality MF", "ours", "most popular"
+# Stopped early, it gains with every factor on tracks. A search in one fold went here, which is the limit of k.
+WIDEST = persona.PersonalityMF(1024, 256, 96, iterations=4)
 
 
 class Ours(persona.PersonaRecommender):
@@ -117,9 +119,13 @@ class Bench:
         if self.is_small:
             pairs["plain Gaussian"] = ours, self.tuned("Gaussian", persona.PlainGaussian(), [0, *self.later])
         else:  # Algorithm 1 says nothing of when to stop, and stopping early is one more penalty
-            variants[f"{MF} stopped early"] = persona.PersonalityMF(iterations=4)
             variants[f"{MF} on counts"] = persona.PersonalityMF(feedback="counts")
-        pairs |= {name: (ours, self.tuned(name, model, self.later)) for name, model in variants.items()}
+            variants[f"{MF} stopped early"] = persona.PersonalityMF(iterations=4)
+        for name, model in variants.items():
+            if self.is_large and model.iterations == 4:
+                pairs[name] = pairs["EASE"][0], self.curve(name, WIDEST, self.later, mode="fold-in")
+            else:
+                pairs[name] = ours, self.tuned(name, model, self.later)
         for name, (own, theirs) in pairs.items():
             self.compare(f"over {name}, likes", *self.means(own, theirs))
             if 0 in theirs:
@@ -127,6 +133,10 @@ class Bench:
         self.worst(
             "over any rival, worst", [(own[n], theirs[n]) for own, theirs in pairs.values() for n in theirs]
         )
+        if variants:
+            self.worst(
+                f"over converged {MF}", [tuple(self.means(*pairs[name])) for name in (MF, f"{MF} on counts")]
+            )
         self.worst(f"over the best {MF}", [tuple(self.means(*pairs[name])) for name in (MF, *variants)])
         self.compare(f"{MF} over {POPULAR}, none", pairs[MF][1][0], popular[0])
         self.compare(f"{MF} over {POPULAR}, one", pairs[MF][1][1], popular[1])
