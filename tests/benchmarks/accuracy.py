@@ -29,7 +29,7 @@ SETS = {
     "websites": ("anes-2012", "websites", SHORT),
 }
 MF, OURS, POPULAR = "Personality MF", "ours", "most popular"
-# Stopped early, it gains with every factor on tracks. A search in one fold went here, which is the limit of k.
+# Stopped early, it gains with every factor on tracks. A search in one fold went here, to the limit of k.
 WIDEST = persona.PersonalityMF(1024, 256, 96, iterations=4)
 
 
