@@ -9,7 +9,7 @@ import pytest
 import persona_lib as persona
 from persona_lib.data import matrices
 from persona_lib.data.splits import make_folds
-from persona_lib.findings import what_to_ask
+from persona_lib.findings import model_to_ship, what_to_ask
 from persona_lib.onboarding.tree import Tree
 from persona_lib.shipping import EXAMPLE
 from persona_lib.studies.plans import PLANS, Game, Players
@@ -77,6 +77,11 @@ def test_the_questions_of_a_trait_that_was_left_out_are_not_asked():
     survey = persona.read_survey(EXAMPLE / "survey.csv", "3:42", **options).with_signals(["openness"])
     form = persona.Interview(**HELD, exclude="items").fit(survey).form(10)
     assert sorted(question.name.split()[1] for question in form) == ["10", "5"]
+
+
+def test_a_kind_whose_trust_is_set_to_zero_is_not_asked_about():
+    interview = persona.Interview(**HELD | {"attribute_trust": 0}).fit(camps("attribute"))
+    assert set(interview.worths()["kind"]) == {"items", "questionnaire"}
 
 
 def test_answers_about_items_give_the_recommenders_own_list(data):
@@ -191,6 +196,20 @@ def test_where_taste_is_chance_the_advice_is_not_to_ask():
     study = persona.onboarding_study(data, 2, plans=["anything", "paper", "attributes"])
     assert study.names == ["anything"]
     assert what_to_ask(study, persona.Interview(**HELD).fit(data))[0].startswith("Ask nothing")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "shipped"),
+    [(0.2, 0.21, "ours"), (0.2, 0.4, "theirs"), (0.04, 0.1, "theirs"), (0.01, -0.2, "the most popular list")],
+)
+def test_the_model_to_ship(ours, theirs, shipped):
+    folds, rng = make_folds(camps("nothing", users=400), 2, 0, 1), np.random.default_rng(0)
+    study = persona.Study("model", ["popular", "theirs", "ours"], [0], folds, {})
+    for number, fold in enumerate(folds):
+        for name, lead in {"popular": 0, "theirs": theirs, "ours": ours}.items():
+            noise = rng.normal(0, 0.5, len(fold.rows))
+            study.record(name, 0, number, {"map": 1 + lead + noise - noise.mean()}, 0)
+    assert model_to_ship(study, "ours", "popular").startswith(f"Ship {shipped}:")
 
 
 @pytest.mark.parametrize(

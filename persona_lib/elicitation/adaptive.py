@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from persona_lib.data.dataset import Dataset
 from persona_lib.elicitation.strategies import BinaryPredicted
 from persona_lib.errors import InputError, check_choice
 from persona_lib.models.persona.conditioning import Answers
@@ -18,8 +19,8 @@ class AdaptiveInterview(
 
     An answer about j moves the score of i by K_ji × (answer − p_j), where K comes from the covariance that
     is left after the answers so far. A question's `worth` is the expected "gain" from sorting the list anew,
-    where place r counts 1 / (r + 6), or the expected squared "movement", p_j (1 − p_j) Σ_i K_ji². Both look
-    at the 100 best items i. The 200 likeliest items are weighed in this way, and the rest queue behind them.
+    where place r counts 1 / (r + `patience`), or the expected squared "movement", p_j (1 − p_j) Σ_i K_ji².
+    Both look at the 100 best items i. The 200 likeliest items are weighed, and the rest queue behind them.
     """
 
     adaptive = True
@@ -33,6 +34,10 @@ class AdaptiveInterview(
         check_choice("worth", worth, ("gain", "movement"))
         super().__init__(model or PersonaRecommender())
         self.worth = worth
+
+    def learn(self, data: Dataset) -> None:
+        super().learn(data)
+        self.patience = patience_for(len(data.items))
 
     def scorer(self, profiles: Profiles) -> Scorer:
         model, answered = self.model.conditioner, profiles.answered
@@ -69,6 +74,11 @@ class AdaptiveInterview(
             is_asked = np.eye(*moves.shape[1:]) > 0
             now = np.where(is_asked, -np.inf, chance[:, None, : self.contenders])
             scores[people, candidates] = expected_gain(now, moves, yes, self.patience)
+
+
+def patience_for(items: int) -> int:
+    """Among many items it takes several answers to lift one to the top, so lower places count more."""
+    return 6 if items <= 100 else 20
 
 
 def likeliest(scores: np.ndarray, count: int) -> np.ndarray:

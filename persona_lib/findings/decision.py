@@ -129,16 +129,15 @@ def best_plan(study: OnboardingStudy) -> str:
 
 def model_to_ship(study: Study, ours: str, popular: str) -> str:
     """Ours, which can also interview, unless another is clearly better or none clearly beats popularity."""
-    others = [name for name in study.names if name != ours]
-    tests = study.compare_overall([(ours, name) for name in others], study.sizes).droplevel(0)
-    rival = tests["ratio"].fillna(1).idxmin()
-    best = rival if tests.loc[rival, "high"] < 0 else ours
-    if (
-        best == popular
-        or not (gain := study.compare_overall([(best, popular)], study.sizes).iloc[0])["low"] > 0
-    ):
+
+    def lead(first: str, second: str) -> pd.Series:
+        return study.compare_overall([(first, second)], study.sizes).iloc[0]
+
+    models = [name for name in study.names if name != popular]
+    if not (winners := [name for name in models if lead(name, popular)["low"] > 0]):
         return "Ship the most popular list: on this data, no model is clearly better."
-    against = {ours: rival}.get(best, ours)
-    lead = study.compare_overall([(best, against)], study.sizes).iloc[0]
-    also = "" if against == popular else f" It differs from {against} by {by_how_much(lead)}."
-    return f"Ship {best}: over these stages, it beats the most popular list by {by_how_much(gain)}.{also}"
+    best = max(winners, key=lambda name: lead(name, popular)["first"])
+    best = ours if ours in winners and not lead(best, ours)["low"] > 0 else best
+    rest = [f" It differs from {name} by {by_how_much(lead(best, name))}." for name in models if name != best]
+    gain = by_how_much(lead(best, popular))
+    return f"Ship {best}: over these stages, it beats the most popular list by {gain}.{''.join(rest)}"

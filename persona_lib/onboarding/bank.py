@@ -12,7 +12,7 @@ from scipy import sparse
 from persona_lib.data import matrices
 from persona_lib.data.attributes import SMALLEST_GROUP
 from persona_lib.data.matrices import Matrix
-from persona_lib.elicitation.adaptive import AdaptiveInterview, expected_gain, likeliest
+from persona_lib.elicitation.adaptive import expected_gain, likeliest, patience_for
 from persona_lib.models.persona.conditioning import Answers, Conditioner
 from persona_lib.models.persona.evidence import Evidence
 from persona_lib.models.ranking import Scorer
@@ -179,14 +179,14 @@ class Bank:
                 moves += lifts[cells] * np.maximum(now, 0)
             itself = questions[:, :, None] == self.listed[places][:, None]  # once judged, it leaves the list
             yes = np.clip(chance, 0.01, 0.95)
-            worth = _worth(np.where(itself, -np.inf, now), moves * ~itself, yes)
+            worth = _worth(np.where(itself, -np.inf, now), moves * ~itself, yes, self.items)
             parts.append((questions, worth * np.isfinite(chance), yes))
         if self.background and np.isfinite(costs[self.personal :]).any():
             shifts = self.background.moves(self._about(heard))
             # Answers about items have already replaced a part of what the background could suggest.
             replaced = shifts - model.untaught(answers, people, shifts)
             moves = (shifts - model.reach * replaced) @ ranked.swapaxes(1, 2)
-            by_column = _worth(now, 2 * moves, np.full(moves.shape[:2], 0.5, np.float32))
+            by_column = _worth(now, 2 * moves, np.full(moves.shape[:2], 0.5, np.float32), self.items)
             questions = np.tile(np.arange(self.personal, self.count), (len(people), 1))
             worth = by_column @ (self.background.question_of[:, None] == questions[0] - self.personal)
             parts.append(
@@ -237,7 +237,7 @@ class Bank:
         return companions, lifts
 
 
-def _worth(now: np.ndarray, moves: np.ndarray, yes: np.ndarray) -> np.ndarray:
+def _worth(now: np.ndarray, moves: np.ndarray, yes: np.ndarray, items: int) -> np.ndarray:
     """What cannot reorder the list alone may with the next answer, so any movement counts a little."""
     movement = yes * (1 - yes) * np.einsum("pji,pji->pj", moves, moves)
-    return np.maximum(expected_gain(now, moves, yes, AdaptiveInterview.patience), 0) + 1e-3 * movement
+    return np.maximum(expected_gain(now, moves, yes, patience_for(items)), 0) + 1e-3 * movement

@@ -14,7 +14,7 @@ from persona_lib.models.persona.conditioning import Dials
 from persona_lib.models.persona.evidence import Evidence, Features
 from persona_lib.models.persona.model import PersonaRecommender
 from persona_lib.models.ranking import rank
-from persona_lib.models.signals import Encoder
+from persona_lib.models.signals import Encoder, setting_for
 from persona_lib.onboarding.background import Background
 from persona_lib.onboarding.bank import NO, YES, Bank, Groups
 from persona_lib.onboarding.questions import Question, Wording, about_people
@@ -72,13 +72,13 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
                 for name in ("_data", "conditioner", "blocks", "groups", "background", "_wording")
             }
         )
-        other._prices()
+        _ = other._prices
         return other
 
     def next_question(self, answers: Answers = None) -> Question | None:
         """The best question after these answers, or None if no answer could change the list."""
         wording = self._wording
-        (number,) = wording.bank.next_questions(wording.heard(answers), self._prices())
+        (number,) = wording.bank.next_questions(wording.heard(answers), self._prices)
         return wording.question(number) if number >= 0 else None
 
     def question(self, id: str) -> Question:
@@ -88,7 +88,7 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
     def form(self, questions: int = 5) -> list[Question]:
         """One fixed set of questions for everybody, the best first, for a product that cannot adapt."""
         numbers = self._wording.bank.form(
-            check_whole("questions", questions, 0, 1000), self._prices(), self.seed
+            check_whole("questions", questions, 0, 1000), self._prices, self.seed
         )
         return [self._wording.question(number) for number in numbers]
 
@@ -107,26 +107,28 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
     def worths(self, answers: Answers = None) -> pd.DataFrame:
         """The questions that were weighed, the best first: `id`, `kind`, `name`, and `worth` over cost."""
         wording = self._wording
-        (numbers,), (worths,), _ = wording.bank.weigh(wording.heard(answers), self._prices())
+        (numbers,), (worths,), _ = wording.bank.weigh(wording.heard(answers), self._prices)
         order = np.argsort(-worths, kind="stable")[: (worths > 0).sum()]
         rows = [(q.id, q.kind, q.name) for q in map(wording.question, numbers[order])]
         return pd.DataFrame(rows, columns=["id", "kind", "name"]).assign(worth=worths[order])
 
     def fit(self, data: Dataset) -> Self:
         super().fit(data)
-        self._prices()  # a misspelt exclusion must not wait for the first newcomer
+        _ = self._prices  # a misspelt exclusion must not wait for the first newcomer
         return self
 
     def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> Evidence:
         evidence = super()._gather(data, encoder, features, dials)
-        self.blocks = tuple(block for block in features if block in TABLES)
+        wanted = [block for block in features if getattr(self, setting_for(block, "trust")) != 0]
+        self.blocks = tuple(block for block in wanted if block in TABLES)
         table, attributes = about_people(data, self.blocks)
         factors = self.conditioner.loadings.shape[1]
         self.background = (
             Background(table, attributes, evidence, factors, dials.factors) if table.shape[1] else None
         )
         self.groups = Groups.among(evidence, self.conditioner, np.ones(len(data.items), bool))
-        vars(self).pop("_wording", None)
+        for stale in ("_wording", "_prices"):
+            vars(self).pop(stale, None)
         return evidence
 
     def _for_newcomers(self) -> Self:
@@ -143,5 +145,6 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
             self.blocks,
         )
 
+    @cached_property
     def _prices(self) -> np.ndarray:
         return self._wording.costs(self.costs, self.exclude)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -126,7 +127,7 @@ class Wording:
         own = [number for id, number in self.numbers.items() if id == f"attribute:{name}"]
         return own + [number for number, (attribute, _) in groups if attribute == name]
 
-    @property
+    @cached_property
     def _attributes(self) -> list[str]:
         return [*self.data.attributes, *self.data.item_attributes]
 

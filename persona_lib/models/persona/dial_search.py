@@ -1,7 +1,7 @@
 """How `PersonaRecommender` sets its own dials, on validation users inside the training data.
 
-Popularity is the starting point. Each kind of evidence is let in only if it clearly beats doing without it,
-so that on data where it says nothing, the model stays where it started.
+Popularity is the starting point. Each block of signals, and then the answers as a whole, is let in only if it
+clearly beats doing without, so that on data where it says nothing, the model stays where it started.
 """
 
 from collections.abc import Mapping

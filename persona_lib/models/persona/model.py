@@ -110,7 +110,8 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
     def dials(self) -> dict[str, Any]:
         """The settings in force. `PersonaRecommender(**model.dials)` uses them without a search."""
         self.check_fitted()
-        return asdict(dials := self.conditioner.dials) | {"item_trust": dict(dials.item_trust)}
+        dials = self.conditioner.dials
+        return asdict(dials) | {"item_trust": 0.0 if self.item_trust == 0 else dict(dials.item_trust)}
 
     def scorer(self, profiles: Profiles) -> Scorer:
         model = self.conditioner
