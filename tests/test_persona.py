@@ -168,6 +168,26 @@ def test_a_nos_weight_divides_its_noise_and_zero_ignores_it():
     assert not move(no_weight=0).any()
 
 
+@pytest.mark.parametrize("plain", ["asked", "always"])
+def test_the_plain_dial_conditions_on_the_plain_covariance(plain):
+    X = random_table(300, 10, np.linspace(0.2, 0.6, 10)) | (np.arange(300)[:, None] % 10 == np.arange(10))
+    data, weights = (
+        from_tables(X).with_signals([]),
+        np.minimum(X.sum(axis=1) / np.median(X.sum(axis=1)), 1) ** 2,
+    )
+    model, usual = (persona.PersonaRecommender(**DIALS, plain=form).fit(data) for form in (plain, "never"))
+    mean, covariance = np.average(X, 0, weights), np.cov(X.T, aweights=weights, ddof=0)
+    inner = covariance[:2, :2] + np.diag(0.05 * mean[:2] + 16 / weights.sum())
+    known = {"likes": ["i0000"], "dislikes": ["i0001"]}
+    scores = model.score(model.profile(**known))[0]
+    np.testing.assert_allclose(
+        scores, mean + np.linalg.solve(inner, [1, 0] - mean[:2]) @ covariance[:2], atol=1e-4
+    )
+    assert model.explain("i0005", **known)["contribution"].sum() == pytest.approx(scores[5], abs=1e-5)
+    assert model.recommend(likes=["i0000"]).equals(usual.recommend(likes=["i0000"])) == (plain == "asked")
+    assert model.recommend().equals(usual.recommend())
+
+
 def viewers(gaps):
     """Two audiences, each of which rates mostly its own 15 films, and likes half of what it rates."""
     rng = np.random.default_rng(0)

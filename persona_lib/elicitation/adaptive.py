@@ -40,7 +40,7 @@ class AdaptiveInterview(
         self.patience = patience_for(len(data.items))
 
     def scorer(self, profiles: Profiles) -> Scorer:
-        model, answered = self.model.conditioner, profiles.answered
+        model, answered = self.model.for_questions, profiles.answered
         answers = model.answers(profiles.likes, profiles.noes, profiles.unfamiliar)
         predict = model.scorer(model.prior(profiles), answers)
 
@@ -55,7 +55,7 @@ class AdaptiveInterview(
 
     def _weigh(self, scores: np.ndarray, answers: Answers, rows: np.ndarray) -> None:
         """Turn predicted chances into the worth of each question, in place."""
-        model, people = self.model.conditioner, np.arange(len(scores))[:, None]
+        model, people = self.model.for_questions, np.arange(len(scores))[:, None]
         candidates = likeliest(scores, self.candidates)
         chance = scores[people, candidates]
         loadings = model.loadings[candidates] * np.isfinite(chance)[..., None]

@@ -56,9 +56,7 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
             raise InputError(f"Interview.of takes a fitted PersonaRecommender, not a {type(model).__name__}.")
         if model.data.users.empty:
             interview = cls(**model.settings)
-            vars(interview).update(
-                conditioner=model.conditioner, _data=model.data, blocks=(), groups=None, background=None
-            )
+            vars(interview).update(vars(model), blocks=(), groups=None, background=None)
             return interview
         return cls(**model.settings | model.dials).fit(model.data)
 
@@ -69,7 +67,15 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
         vars(other).update(
             {
                 name: getattr(self, name)
-                for name in ("_data", "conditioner", "blocks", "groups", "background", "_wording")
+                for name in (
+                    "_data",
+                    "conditioner",
+                    "plain_conditioner",
+                    "blocks",
+                    "groups",
+                    "background",
+                    "_wording",
+                )
             }
         )
         _ = other._prices
@@ -122,11 +128,13 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
         wanted = [block for block in features if getattr(self, setting_for(block, "trust")) != 0]
         self.blocks = tuple(block for block in wanted if block in TABLES)
         table, attributes = about_people(data, self.blocks)
-        factors = self.conditioner.loadings.shape[1]
+        model = self.for_questions
         self.background = (
-            Background(table, attributes, evidence, factors, dials.factors) if table.shape[1] else None
+            Background(table, attributes, evidence, model.loadings.shape[1], model.dials.factors)
+            if table.shape[1]
+            else None
         )
-        self.groups = Groups.among(evidence, self.conditioner, np.ones(len(data.items), bool))
+        self.groups = Groups.among(evidence, model, np.ones(len(data.items), bool))
         for stale in ("_wording", "_prices"):
             vars(self).pop(stale, None)
         return evidence
@@ -141,7 +149,7 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
         everything = np.ones(len(self.data.items), bool)
         return Wording(
             self.data,
-            Bank(self.conditioner, self.groups, self.background, everything, everything),
+            Bank(self.for_questions, self.groups, self.background, everything, everything),
             self.blocks,
         )
 

@@ -95,8 +95,8 @@ class Game:
         model, fold = players.interview, players.fold
         self.players, self.rules = players, Rules.of("interview", fold, seed)
         askable, lows = self.rules.askable, self.rules.lows
-        groups = Groups.among(model.evidence, model.conditioner, askable)
-        self.bank = Bank(model.conditioner, groups, model.background, askable, ~askable)
+        groups = Groups.among(model.evidence, model.for_questions, askable)
+        self.bank = Bank(model.for_questions, groups, model.background, askable, ~askable)
         self.wording = Wording(model.data, self.bank, model.blocks)
         self.likes = matrices.keep_entries(self.rules.answers, askable[fold.likes.indices])
         self.lows = None if lows is None else matrices.keep_entries(lows, askable[lows.indices])

@@ -172,7 +172,7 @@ class SignalStudy:
         """The dials for likes are chosen once, inside the training data, and serve every variant."""
         evidence, dials = split.evidence, Dials()
         if sizes[-1]:
-            dials = DialSearch(split.training, _NOTHING, {}, {"lean": 1}, self.seed).best()
+            dials = DialSearch(split.training, _NOTHING, {}, {"lean": 1, "plain": "never"}, self.seed).best()
         model, nothing = Conditioner(evidence, dials), split.fold.revealed(0)
         for size in sizes:
             yield POPULAR, size, lambda rows: np.tile(evidence.popularity, (rows.stop - rows.start, 1))

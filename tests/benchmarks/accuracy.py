@@ -43,9 +43,8 @@ class Ours(persona.PersonaRecommender):
         key = data.name, data.target, data.likes.indptr.tobytes(), blocks, self.item_trust
         if key not in self.chosen:
             self.chosen[key] = persona.PersonaRecommender(**self.settings).fit(data).dials
-        self.conditioner = (
-            persona.PersonaRecommender(**self.settings | self.chosen[key]).fit(data).conditioner
-        )
+        fitted = persona.PersonaRecommender(**self.settings | self.chosen[key]).fit(data)
+        self.conditioner, self.plain_conditioner = fitted.conditioner, fitted.plain_conditioner
 
 
 class Bench:

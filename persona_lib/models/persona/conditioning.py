@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -22,9 +22,11 @@ from persona_lib.threads import in_parallel, kernel, row_blocks
 
 _SURE = 0.9  # no like is so expected that it counts against an item's companions
 _GROUP_PRIOR = 20  # likes added to each group's, so that a tiny one cannot take over a list
+SMALL = 128  # up to so many items, the directions hold the whole covariance
+PLAIN = ("never", "asked", "always")
 DIAL_NAMES = (
     "lean trait_trust attribute_trust source_trust boldness factors regularization companion_share "
-    "doubt activity no_weight low_weight count_weight item_trust"
+    "doubt activity no_weight low_weight count_weight item_trust plain"
 )
 
 #: Answers of one kind: who gave which, the row of the loadings that the columns start at, values and weights.
@@ -49,6 +51,12 @@ class Dials(Saveable, tag="dials", keeps=DIAL_NAMES):
     low_weight: float = 0.0
     count_weight: float = 0.0
     item_trust: tuple[tuple[str, float], ...] = ()
+    plain: str = "never"
+
+    def for_plain(self) -> "Dials":
+        """The dials that go with the plain covariance, which needs no stretching and leaves little unsaid."""
+        exact: dict[str, Any] = {"boldness": 1.0, "doubt": 0.05, "regularization": 16.0, "no_weight": 1.0}
+        return replace(self, **exact, lean=1.0, factors=SMALL, activity=0.0, companion_share=0.0)
 
     def trust(self, block: str) -> float:
         return getattr(self, setting_for(block, "trust"))

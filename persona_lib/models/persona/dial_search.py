@@ -6,6 +6,7 @@ clearly beats doing without, so that on data where it says nothing, the model st
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,13 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.data.splits import Fold, validation_folds
-from persona_lib.models.persona.conditioning import Conditioner, Dials
+from persona_lib.models.persona.conditioning import PLAIN, SMALL, Conditioner, Dials
 from persona_lib.models.persona.evidence import Evidence, Features, stacked
 from persona_lib.models.ranking import rank
 from persona_lib.models.search import Climb, Ladder
 from persona_lib.models.signals import Encoder, setting_for
 
-_CLEARLY = 2.0  # standard errors of the paired gain
+_CLEARLY, _STEADY = 2.0, 1.5  # standard errors of the paired gain: to let evidence in, and to move a dial
 _SHORTLIST, _ASKABLE, _QUESTIONS = 1000, 100, 5
 _DEEPEST, _FEWEST = 10, 5  # the dials are checked up to this many likes, if this many users can go so far
 _CASES, _MOST_DRAWS = 3000, 4  # with fewer users than cases, each reveals other likes in several draws
@@ -62,9 +63,14 @@ class _Trial:
         self, fold: Fold, encoder: Encoder, features: Features, factors: int, draws: int, seed: int
     ) -> None:
         self.fold, self.seed, self.features = fold, seed, stacked(features, len(fold.data.users))[fold.rows]
-        self.evidence = Evidence(fold.training(fold.revealed(0)), encoder, features, factors, seed)
+        self._given = fold.training(fold.revealed(0)), encoder, features
+        self.evidence = Evidence(*self._given, factors, seed)
         self.by_popularity = np.argsort(-self.evidence.popularity, kind="stable")
         self.draws, self.games = draws, dict[int, _Game]()
+
+    @cached_property
+    def plain(self) -> Evidence:
+        return Evidence(*self._given, SMALL, self.seed, plain=True)
 
     def merit(self, model: Conditioner, name: int, quick: bool) -> np.ndarray:
         """Each user's credit, or NaN if they cannot play. If `quick`, only popular items are ranked."""
@@ -132,12 +138,15 @@ class DialSearch:
         bold = self._with(dials, start)
         for names in (["boldness"], *([name] for name in ladders)):
             bold = self._climb(bold, {name: ladders[name] for name in names}, [NOTHING, *games])
+        # Someone who holds the boldness expects it to act, and the plain covariance has none.
+        if len(self.data.items) <= SMALL and "boldness" not in self.fixed:
+            bold = self._climb(bold, {"plain": Ladder(PLAIN, 0)}, games, clearly=0)
         return self._admit(dials, bold, games)
 
     def _for_answers(self) -> tuple[dict[str, Ladder], dict[str, Any]]:
         """The dials that can make a difference here, and where to start from."""
         evidence, groups = self.trials[0].evidence, self.data.domain.groups
-        is_small = len(self.data.items) <= Dials.factors  # the directions are then the whole covariance
+        is_small = len(self.data.items) <= SMALL
         ladders = {f"item_trust {name}": _KIN for name in groups} | _LADDERS
         start = {"factors": 128, "boldness": 1.5, "regularization": 16.0, "no_weight": 1.0, "low_weight": 1.0}
         start |= {"doubt": 0.375 if is_small else 0.75, "activity": 0.3}
@@ -158,7 +167,9 @@ class DialSearch:
         values |= {"item_trust": kin, **self.fixed}
         return Dials(**values)
 
-    def _climb(self, dials: Dials, ladders: dict[str, Ladder], games: list[int]) -> Dials:
+    def _climb(
+        self, dials: Dials, ladders: dict[str, Ladder], games: list[int], clearly: float = _STEADY
+    ) -> Dials:
         """The settings with the most credit over the games. A dip below popularity counts several times."""
 
         def merit(settings: dict[str, Any]) -> np.ndarray:
@@ -167,7 +178,7 @@ class DialSearch:
             return weights / np.isfinite(gains).mean(axis=1) @ np.nan_to_num(gains)
 
         free = {name: ladder for name, ladder in ladders.items() if name.split()[0] not in self.fixed}
-        climb = Climb(merit, free, [_flat(dials)], _TRIALS * len(free), 1.5) if free else None
+        climb = Climb(merit, free, [_flat(dials)], _TRIALS * len(free), clearly) if free else None
         return self._with(dials, climb.settings(climb.best) if climb else {})
 
     def _admit(self, current: Dials, candidate: Dials, games: list[int]) -> Dials:
@@ -190,7 +201,13 @@ class DialSearch:
             results = []
             for trial in self.trials:
                 model = Conditioner(trial.evidence, dials)
-                results.append([trial.merit(model, game, quick) for _, game, _ in wanted])
+                plain = model if dials.plain == "never" else Conditioner(trial.plain, dials.for_plain())
+                results.append(
+                    [
+                        trial.merit(model if used.plain == "never" else plain, game, quick)
+                        for used, game, _ in wanted
+                    ]
+                )
             self.tried.update(zip(wanted, np.hstack(results), strict=True))
         return np.array([self.tried[key] for key in keys])
 
@@ -201,6 +218,8 @@ def _flat(dials: Dials) -> dict[str, Any]:
 
 def _as_used(dials: Dials, game: int) -> Dials:
     """Settings that differ only in what a game does not use share one run of it."""
+    if game != ASKED and dials.plain == "asked":
+        dials = replace(dials, plain="never")
     if game == NOTHING:
         trusts = dials.trait_trust, dials.attribute_trust, dials.source_trust
         return Dials(dials.lean, *trusts, factors=dials.factors)

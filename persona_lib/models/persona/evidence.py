@@ -55,7 +55,15 @@ def stacked(features: Features, people: int) -> np.ndarray:
 class Evidence:
     """`mean` and `loadings` have a row for liking each item and then, with ratings, for rating each low."""
 
-    def __init__(self, data: Dataset, encoder: Encoder, features: Features, factors: int, seed: int) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        encoder: Encoder,
+        features: Features,
+        factors: int,
+        seed: int,
+        plain: bool = False,
+    ) -> None:
         self.likes, self.groups, self.encoder, self.seed = (
             check_likes(data),
             data.domain.groups,
@@ -63,7 +71,7 @@ class Evidence:
             seed,
         )
         self.block_of_column = [block for block, columns in features.items() for _ in columns.T]
-        self.space = space = TasteSpace(self.likes, factors, seed)
+        self.space = space = TasteSpace(self.likes, factors, seed, plain)
         self.sums = space.regression_sums(self.likes, stacked(features, len(data.users)))
         counts = matrices.column_sizes(self.likes)
         self.popularity = self._lent((counts * (space.mean.sum() / counts.sum())).astype(np.float32))

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, asdict, dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
+import numpy as np
 import pandas as pd
 
+from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.ids import as_id
 from persona_lib.errors import InputError, check_choice, check_number, check_whole
 from persona_lib.models.base import FEEDBACK, UNSEEN, Recommender
-from persona_lib.models.persona.conditioning import DIAL_NAMES, Conditioner, Dials
+from persona_lib.models.persona.conditioning import DIAL_NAMES, PLAIN, SMALL, Conditioner, Dials
 from persona_lib.models.persona.dial_search import DialSearch
 from persona_lib.models.persona.evidence import Evidence, Features, smooth_encoder
 from persona_lib.models.persona.explanation import contributions
@@ -21,7 +23,9 @@ from persona_lib.threads import blas_threads
 
 
 @dataclass(eq=False, repr=False)
-class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_NAMES} conditioner"):
+class PersonaRecommender(
+    Recommender, tag="persona-recommender", keeps=f"{DIAL_NAMES} conditioner plain_conditioner"
+):
     """Starts from popularity, and conditions on likes, noes, traits, attributes and likes in source domains.
 
     Each setting left at None is chosen on validation users inside the training data; `dials` has the result.
@@ -37,6 +41,8 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
     - `count_weight`: a like weighs its count to this power, relative to the person's other likes.
     - `item_trust`: how far a like lifts items with the same artist or other attribute. It is one number, or a
       number for each attribute. Zero ignores the attributes.
+    - `plain`: whose answers go through the plain covariance of likes instead, which suits up to 128 items:
+      "never", "always", or "asked", for those who have given any answer but yes.
     """
 
     use_traits: bool = True
@@ -57,7 +63,9 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
     low_weight: float | None = None
     count_weight: float | None = None
     item_trust: float | Mapping[str, float] | None = None
+    plain: str | None = None
     use_sources = True
+    plain_conditioner = cast(Conditioner | None, None)
 
     def __post_init__(self) -> None:
         self.seed = check_whole("seed", self.seed)
@@ -70,7 +78,9 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
         }
         for name, value in self._held.items():
             check: Any = check_whole if name == "factors" else check_number
-            if name == "item_trust" and isinstance(value, Mapping):
+            if name == "plain":
+                check_choice(name, value, PLAIN)
+            elif name == "item_trust" and isinstance(value, Mapping):
                 self.item_trust = {key: check(name, each, 0, 100) for key, each in value.items()}
             else:
                 setattr(self, name, check(name, value, *bounds.get(name, (0, 100))))
@@ -91,6 +101,7 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
             elif trust is not None or not groups:
                 held["item_trust"] = tuple((name, trust) for name in groups)
             dials, idle = Dials(**held), {f"{block}_trust" for block in ("trait", "attribute", "source")}
+            idle |= {"plain"} if "boldness" in held else set()
             idle -= {setting_for(block, "trust") for block in features}
             if asdict(dials).keys() - held.keys() - idle:
                 dials = DialSearch(self._seen(data), encoder, features, held, self.seed).best()
@@ -114,10 +125,21 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
         return asdict(dials) | {"item_trust": 0.0 if self.item_trust == 0 else dict(dials.item_trust)}
 
     def scorer(self, profiles: Profiles) -> Scorer:
-        model = self.conditioner
-        return model.scorer(
-            model.prior(profiles), model.answers(profiles.likes, profiles.noes, profiles.unfamiliar)
+        usual, *plain = (
+            model.scorer(
+                model.prior(profiles), model.answers(profiles.likes, profiles.noes, profiles.unfamiliar)
+            )
+            for model in filter(None, (self.conditioner, self.plain_conditioner))
         )
+        is_plain = self._is_plain(profiles)[:, None]
+        return (
+            (lambda rows: np.where(is_plain[rows], plain[0](rows), usual(rows))) if is_plain.any() else usual
+        )
+
+    @property
+    def for_questions(self) -> Conditioner:
+        """The part of the model that hears the answers of an interview."""
+        return self.plain_conditioner or self.conditioner
 
     def explain(self, item: object, user: object = None, **known: Any) -> pd.DataFrame:
         """Why an item has its score, for a person described as for `recommend`.
@@ -129,7 +151,8 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
         profile = self.profile(user, **known)
         if as_id(item) not in self.data.items:
             raise InputError(f"Unknown item {item!r}. The model was not fitted on it.")
-        return contributions(self.conditioner, self.data, profile, self.data.items.get_loc(as_id(item)))
+        model = self.for_questions if self._is_plain(profile)[0] else self.conditioner
+        return contributions(model, self.data, profile, self.data.items.get_loc(as_id(item)))
 
     def _ignores(self, signal: str) -> str | None:
         model, dials = self.conditioner, self.conditioner.dials
@@ -143,11 +166,20 @@ class PersonaRecommender(Recommender, tag="persona-recommender", keeps=f"{DIAL_N
             return super()._ignores(signal) or UNSEEN
         return self._if_zero(setting_for(signal, "trust"), dials.trust(signal))
 
+    def _is_plain(self, profiles: Profiles) -> np.ndarray:
+        answers, likes = matrices.row_sizes(profiles.answered), matrices.row_sizes(profiles.likes)
+        return answers > {"never": answers, "asked": likes, "always": 0}[self.conditioner.dials.plain]
+
     def _seen(self, data: Dataset) -> Dataset:
         return data.with_item_attributes(None) if self.item_trust == 0 else data
 
     def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> Evidence:
+        """Gives the evidence behind `for_questions`."""
         # As many directions as validation had, so that the first few are found just as exactly.
         evidence = Evidence(self._seen(data), encoder, features, self.factors or Dials.factors, self.seed)
         self.conditioner: Conditioner = Conditioner(evidence, dials)
+        self.plain_conditioner = None
+        if dials.plain != "never":
+            evidence = Evidence(self._seen(data), encoder, features, SMALL, self.seed, plain=True)
+            self.plain_conditioner = Conditioner(evidence, dials.for_plain())
         return evidence

@@ -22,13 +22,21 @@ _MOST_PAIRED_LIKES = 200
 
 
 class TasteSpace:
-    """The mean and the leading directions of the covariance of likes, strongest first."""
+    """The mean and the leading directions of the covariance of likes, strongest first.
 
-    def __init__(self, likes: Matrix, factors: int, seed: int) -> None:
+    If `plain`, profile size is left in. The lightest users then only weigh less.
+    """
+
+    def __init__(self, likes: Matrix, factors: int, seed: int, plain: bool = False) -> None:
         likes = matrices.binary(likes)
-        sizes, weights = _sizes_and_weights(likes)
-        self.typical_size = float(weights @ sizes**2 / (weights @ sizes))
-        activity = sizes / self.typical_size
+        sizes = matrices.row_sizes(likes).astype(np.int64)
+        if plain:
+            weights, activity = np.minimum(sizes / np.median(sizes[sizes > 0]), 1) ** 2, (sizes > 0) * 1.0
+        else:
+            weights = 1 / np.sqrt(sizes + 5)  # a long profile has many pairs of likes, and each says less
+            weights *= sizes.sum() / (weights @ sizes)
+            activity = sizes / float(weights @ sizes**2 / (weights @ sizes))
+        self.weights, self.activity = weights, activity
         total = float(weights @ activity**2)
         self.mean = ((weights * activity) @ likes / total).astype(np.float32)
         self.one_like = 1 / total
@@ -64,7 +72,7 @@ class TasteSpace:
 
     def regression_sums(self, likes: Matrix, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """FᵀF and Fᵀz, for regressing the users' tastes on their features F, weighted by profile size."""
-        activity, weights = self._regression_weights(likes)
+        activity, weights = self._regression_weights()
         weighted = features * (weights * activity).astype(np.float32)[:, None]
         departures = weighted.T @ matrices.binary(likes) - np.outer(activity @ weighted, self.mean)
         gram = (weighted.T * activity.astype(np.float32)) @ features
@@ -72,28 +80,25 @@ class TasteSpace:
 
     def regression_noise(self, likes: Matrix) -> np.ndarray:
         """By direction, the variance of Fᵀz over FᵀF for a feature that says nothing."""
-        (activity, weights), tastes = self._regression_weights(likes), self._tastes(likes)
+        (activity, weights), tastes = self._regression_weights(), self._tastes(likes)
         return np.maximum((weights * activity) ** 2 @ tastes**2 / (weights @ activity**2), 1e-9)
 
     def events(self, likes: Matrix, events: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The mean and loadings of other things that the same users did, such as rating an item low."""
-        sizes, weights = _sizes_and_weights(likes)
-        weights = (weights * self.one_like).astype(np.float32)
-        mean = (weights * sizes / self.typical_size) @ events
+        weights = (self.weights * self.one_like).astype(np.float32)
+        mean = (weights * self.activity) @ events
         return mean.astype(np.float32), events.T @ (weights[:, None] * self._tastes(likes))
 
     def _tastes(self, likes: Matrix) -> np.ndarray:
-        activity, to_taste = matrices.row_sizes(likes) / self.typical_size, self.projection / self.variances
+        activity, to_taste = self.activity, self.projection / self.variances
         return matrices.binary(likes) @ to_taste - np.outer(activity.astype("f"), self.mean @ to_taste)
 
-    def _regression_weights(self, likes: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        sizes, weights = _sizes_and_weights(likes)
-        activity = sizes / self.typical_size
-        return activity, weights * np.count_nonzero(sizes) / (weights @ activity**2)
+    def _regression_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.activity, self.weights * np.count_nonzero(self.activity) * self.one_like
 
     def companions(self, likes: Matrix, seed: int) -> Matrix:
         """Each item's covariance with the items that it is most often liked with, and zero elsewhere."""
-        sizes, weights = _sizes_and_weights(likes)
+        sizes, weights = matrices.row_sizes(likes), self.weights
         # Pairs grow with the square of a profile, so a long one is thinned, and what is left weighs more.
         chance = np.repeat(np.minimum(1, _MOST_PAIRED_LIKES / np.maximum(sizes, 1)), sizes)
         values = np.repeat(np.sqrt(weights * self.one_like), sizes) / chance
@@ -116,13 +121,6 @@ class TasteSpace:
             return pairs
 
         return sparse.vstack(in_parallel(strongest, equal_work(by_item, 2**16)), format="csr")
-
-
-def _sizes_and_weights(likes: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """A long profile has many pairs of likes, and each says less."""
-    sizes = matrices.row_sizes(likes).astype(np.int64)
-    weights = 1 / np.sqrt(sizes + 5)
-    return sizes, weights * sizes.sum() / (weights @ sizes)
 
 
 def _orthonormal(vectors: np.ndarray) -> np.ndarray:
