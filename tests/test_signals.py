@@ -98,7 +98,7 @@ def test_the_papers_model_keeps_its_25_attributes_unless_asked():
 
 def test_a_number_is_shared_between_its_two_nearest_knots():
     data = replace(people(), attributes=pd.DataFrame({"n": [0, 10, 30] * 5}, people().users[:15]))
-    levels = AttributeLevels(data, data.signals("attributes"), smooth=False)
+    levels = AttributeLevels(data.attributes, data.signals("attributes"), smooth=False)
     encoded = levels.encode(np.array([[5], [25], [99], [np.nan]]))
     assert encoded.tolist() == [[0.5, 0.5, 0], [0, 0.25, 0.75], [0, 0, 1], [0, 0, 0]]
 

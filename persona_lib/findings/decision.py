@@ -67,6 +67,8 @@ def what_to_ask(study: OnboardingStudy, interview: Interview) -> list[str]:
             "Each answer decides the next question. Where everybody must get the same form, ask "
             f"{in_words(names)}.",
         ]
+        if data.answers is None and any(question.kind == "questionnaire" for question in form):
+            lines[-1] += " Each score counts as one question here, though it takes several to measure one."
     else:
         is_ruled_out = gain["ratio_high"] < 1 + RELATIVE_MARGIN and len(study.users) >= FEWEST_TO_RULE_OUT
         lines = [

@@ -99,5 +99,5 @@ def _held_constant(data: Dataset) -> np.ndarray:
         activity=matrices.row_sizes(data.likes).astype(float)
     )
     values = attribute_values(table)
-    levels = AttributeLevels(replace(data, attributes=table), values, smooth=False).encode(values)
+    levels = AttributeLevels(table, values, smooth=False).encode(values)
     return linalg.orth(np.column_stack([np.ones(len(table)), levels]), rcond=1e-6)

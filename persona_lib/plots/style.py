@@ -17,6 +17,7 @@ _METHODS = {
     "most popular": (BLACK, "s"),
     "implicit mf": (ORANGE, "^"),
     "personality mf": (BLUE, "o"),
+    "tiny λ": (GREY, "x"),
     "cross-domain": (GREEN, "D"),
     "cross-domain + personality": (PURPLE, "P"),
     "ease": (SKY, "v"),
