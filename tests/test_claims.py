@@ -16,6 +16,8 @@ from persona_lib.findings.wording import gain, standing
 from persona_lib.shipping import ROOT, chapters
 from persona_lib.studies.lineups import pair_studies, paper_models
 
+HELD = {"factors": 10, "regularization": 20, "alpha": 1}
+
 
 @pytest.mark.parametrize(
     ("change", "noise", "verdicts"),
@@ -50,7 +52,7 @@ def test_the_papers_main_claim_holds_only_with_an_effect(effect, holds):
 def test_a_study_tests_only_the_claims_about_its_sizes():
     data = persona.load_dataset("synthetic", users=150)
     for size, start in (0, "No likes"), (2, "With likes"):
-        study = persona.cold_start_study(data, paper_models(), [size], control=True)
+        study = persona.cold_start_study(data, paper_models(**HELD), [size], control=True)
         claims = paper_claims.factorisation_claims(study, "music")
         assert {claim.statement.split(":")[0] for claim in claims} == {start}
 
@@ -66,10 +68,10 @@ def test_results_in_words():
 
 def test_every_ordered_pair_of_domains_is_studied_as_if_alone():
     data = persona.load_dataset("synthetic", users=150)
-    studies = pair_studies(data, sizes=[0])
+    studies = pair_studies(data, sizes=[0], **HELD)
     assert len(studies) == 6
     pair = data.select("books", "music").with_users(data.has("music"))
-    direct = persona.cold_start_study(pair, {"m": persona.CrossDomainMF()}, [0])
+    direct = persona.cold_start_study(pair, {"m": persona.CrossDomainMF(**HELD)}, [0])
     pd.testing.assert_frame_equal(studies["music", "books"].curve("Cross-domain"), direct.curve("m"))
     with pytest.raises(persona.InputError, match="same data"):
         direct.join(studies["books", "music"])
@@ -82,7 +84,7 @@ def test_traits_get_no_credit_for_people_who_were_not_asked_about_the_source():
     data = replace(
         data, domains={"music": data.domain, "movies": replace(data.domains["movies"], matrix=asked)}
     )
-    studies = pair_studies(data, "music", [0], study={"pool": 2, "min_likes": 8})
+    studies = pair_studies(data, "music", [0], study={"pool": 2, "min_likes": 8}, **HELD)
     study = studies["movies", "music"]
     assert set(study.users) == set(data.users[data.has("movies") & (matrices.row_sizes(data.likes) >= 8)])
     table = judge(paper_claims.cross_domain_claims(studies, "t")).set_index("claim")
@@ -105,11 +107,12 @@ def test_tuning_takes_a_grid_and_validation_users_as_light_as_the_test_users():
     assert (np.array(hidden) == 5).sum() > 2 * (sizes == 5).sum()
 
 
-def test_the_readme_quotes_chapter_09():
-    """Its percentages with a decimal are the chapter's. The whole ones are from the results page."""
-    readme = (ROOT / "README.md").read_text("utf-8").split("## What we found")[1].split("\n## ")[0]
+def test_the_table_of_results_agrees_with_chapter_09():
+    table = pd.read_csv(ROOT / "docs" / "results.csv")
+    rows = table[table["what"].isin(["traits over shuffled", "neighbours"])]
     cells = nbformat.read(chapters()["09_replication"], as_version=4).cells
     summary = cells[[cell.source for cell in cells].index("## What we found") :]
     said = " ".join(output.data["text/plain"] for cell in summary for output in cell.get("outputs", []))
-    quoted, computed = (re.findall(r"-?\d+\.\d%", text.replace("−", "-")) for text in (readme, said))
-    assert len(quoted) > 15 and [figure for figure in quoted if figure not in computed] == []
+    computed = np.array(re.findall(r"([-+]\d+\.\d)%", said), float)
+    assert len(rows) == 6
+    assert all(np.abs(computed - 100 * (ratio - 1)).min() < 0.06 for ratio in rows["value"])

@@ -23,8 +23,8 @@ def data():
 def study():
     models = {
         "popular": persona.MostPopular(),
-        "implicit": persona.ImplicitMF(),
-        "mf": persona.PersonalityMF(),
+        "implicit": persona.ImplicitMF(12, 32, 3),
+        "mf": persona.PersonalityMF(12, 32, 3),
     }
     return persona.cold_start_study(persona.load_dataset("synthetic"), models, control=True)
 
@@ -154,7 +154,7 @@ def test_the_study_of_most_popular_matches_one_written_out_by_hand(data):
 
 
 def test_warm_refits_and_fold_in_stay_within_the_interval_of_cold_refits(study):
-    data, model = persona.load_dataset("synthetic"), {"mf": persona.PersonalityMF()}
+    data, model = persona.load_dataset("synthetic"), {"mf": persona.PersonalityMF(12, 32, 3)}
     cold = persona.cold_start_study(data, model, mode="cold-refit").summary()
     quick = persona.cold_start_study(data, model, mode="fold-in").summary()
     for other in (study.summary().query("model == 'mf'").reset_index(), quick):
@@ -213,7 +213,7 @@ def test_bad_studies_are_refused(data, options, message):
 
 
 def test_personality_mf_beats_popularity_for_new_users_of_pers_bias(real_data):
-    models = {"popular": persona.MostPopular(), "mf": persona.PersonalityMF()}
+    models = {"popular": persona.MostPopular(), "mf": persona.PersonalityMF(16, 20, 1)}
     result = persona.cold_start_study(persona.load_dataset("pers-bias"), models, [0])
     assert len(result.users) == 4479
     assert 1.15 < result.compare("mf", "popular").loc[0, "ratio"] < 1.3
