@@ -261,7 +261,9 @@ def test_validation_trusts_the_item_attribute_that_matters_and_a_new_item_is_lis
     blind = model.clone(item_trust=0).fit(fans)
     without = blind.recommend(likes=likes, n=1201)
     assert "new" not in set(without["item"][:8])
-    pd.testing.assert_frame_equal(persona.PersonaRecommender(**blind.dials).fit(fans).recommend(likes=likes, n=1201), without)
+    pd.testing.assert_frame_equal(
+        persona.PersonaRecommender(**blind.dials).fit(fans).recommend(likes=likes, n=1201), without
+    )
     for item, score in listed.to_numpy():
         assert model.explain(item, likes=likes)["contribution"].sum() == pytest.approx(score, abs=1e-5)
     model.save(tmp_path / "model.npz", newcomers_only=True)

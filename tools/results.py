@@ -33,7 +33,7 @@ def pages():
     """Each page's path, with the text that it should have."""
     table = pd.read_csv(TABLE).set_index(["data", "what"])
     filters = {
-        "times": lambda row, digits=2: "{1:.{0}f} ({2:.{0}f}–{3:.{0}f})".format(digits, *row[COLUMNS[3:6]]),
+        "times": times,
         "change": lambda row: "{} ({} to {})".format(*map(percent, row[COLUMNS[3:6]])),
         "percent": percent,
         "span": lambda rows: f"{percent(rows['value'].min())} to {percent(rows['value'].max())}",
@@ -60,6 +60,11 @@ def pages():
         readme: FINDINGS.sub(lambda _: findings, readme.read_text("utf-8")),
         ROOT / "docs" / "results.md": templates.get_template("results.md").render(),
     }
+
+
+def times(row, digits=2):
+    value, low, high = (f"{row[name]:.{digits}f}" for name in COLUMNS[3:6])
+    return f"{value} (unbounded)" if high == "inf" else f"{value} ({low}–{high})"
 
 
 def percent(ratio):

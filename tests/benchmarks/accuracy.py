@@ -139,10 +139,11 @@ class Bench:
         self.worst(f"over the best {MF}", [tuple(self.means(*pairs[name])) for name in (MF, *variants)])
         self.compare(f"{MF} over {POPULAR}, none", pairs[MF][1][0], popular[0])
         self.compare(f"{MF} over {POPULAR}, one", pairs[MF][1][1], popular[1])
-        if not self.is_large:
-            plain = self.tuned("implicit MF", persona.ImplicitMF(), self.later)
-            self.compare(f"{MF} over implicit MF, one", pairs[MF][1][1], plain[1])
-            self.compare(f"{MF} over implicit MF, last", pairs[MF][1][self.later[-1]], plain[self.later[-1]])
+        if self.name == "artists":  # shuffled traits, unlike none, still give everyone a common offset
+            control = self.tuned(
+                "shuffled", persona.PersonalityMF(), self.later, data=self.data.shuffle_traits()
+            )
+            self.compare(f"{MF} over shuffled, one", pairs[MF][1][1], control[1])
         if "attributes" in self.data.blocks:  # the factorisation is the paper's, and knows nobody's age
             blind = self.curve("ours without attributes", Ours(use_attributes=False))
             self.compare(f"like for like over {MF}", *self.means(blind, pairs[MF][1]))
