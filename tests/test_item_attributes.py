@@ -176,7 +176,7 @@ def test_joined_items_keep_ratings_in_place_and_survive_saving(tmp_path):
 def test_joined_items_do_not_make_a_catalogue_large_enough_to_study(read):
     data = read(dict.fromkeys(range(100), "x"))
     assert list(data.describe().loc["items", ["users", "items", "likes"]]) == [3, 100, 5]
-    assert "21 items to rank, and there are 4 with" in plan_studies(data).skipped["models"]
+    assert "6 items to rank, and there are 4 with" in plan_studies(data).skipped["models"]
 
 
 def test_the_command_passes_the_file_on_and_its_content_decides_whether_a_run_is_done(tmp_path):

@@ -150,7 +150,10 @@ def test_an_age_effect_leaves_the_rest_of_the_generator_as_it_was():
 
 def test_any_block_can_have_a_control():
     data = persona.load_dataset("synthetic", source="movies", users=1500, effect=0, shared=1, age_effect=2)
-    models = {"popular": persona.MostPopular(), "ease": persona.EASE()}
+    models = {
+        "popular": persona.MostPopular(),
+        "ease": persona.EASE(300, 0.2, attribute_weight=0.4, source_weight=0.4),
+    }
     study = persona.cold_start_study(
         data, models, [0], mode="fold-in", folds=2, control=["traits", "attributes", "movies"]
     )

@@ -144,6 +144,9 @@ class Bench:
                 "shuffled", persona.PersonalityMF(), self.later, data=self.data.shuffle_traits()
             )
             self.compare(f"{MF} over shuffled, one", pairs[MF][1][1], control[1])
+            plain = self.curve("default implicit MF", persona.ImplicitMF(), self.later)
+            tuned = self.tuned("implicit MF", persona.ImplicitMF(), self.later)
+            self.compare("default implicit MF over tuned", *self.means(plain, tuned))
         if "attributes" in self.data.blocks:  # the factorisation is the paper's, and knows nobody's age
             blind = self.curve("ours without attributes", Ours(use_attributes=False))
             self.compare(f"like for like over {MF}", *self.means(blind, pairs[MF][1]))
