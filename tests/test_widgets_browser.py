@@ -20,7 +20,7 @@ from persona_lib.widgets.boundary import boundary_widget
 from persona_lib.widgets.interview import interview_widget
 from persona_lib.widgets.sliders import trait_sliders
 people = persona.load_dataset("synthetic", users=300, age_effect=2)
-dials = persona.PersonaRecommender(boldness=1.0).fit(example()).dials | {"factors": 8}
+dials = persona.PersonaRecommender(boldness=1.0).fit(example()).dials | {"factors": 8, "attribute_trust": 0.3}
 BY_AGE = persona.Interview(**dials, exclude=["items", "questionnaire", "gender"]).fit(people)
 """
 MODEL = "persona.PersonalityMF(factors=2).fit(example())"
