@@ -136,8 +136,8 @@ class DialSearch:
         self.trials, self.tried = self.trials[: np.searchsorted(scores, _SCORES) + 1], {}
         ladders, start = self._for_answers()
         bold = self._with(dials, start)
-        for names in (["boldness"], *([name] for name in ladders)):
-            bold = self._climb(bold, {name: ladders[name] for name in names}, [NOTHING, *games])
+        for name in ("boldness", *ladders):
+            bold = self._climb(bold, {name: ladders[name]}, [NOTHING, *games])
         # Someone who holds the boldness expects it to act, and the plain covariance has none.
         if len(self.data.items) <= SMALL and "boldness" not in self.fixed:
             bold = self._climb(bold, {"plain": Ladder(PLAIN, 0)}, games, clearly=0)
