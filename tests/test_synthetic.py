@@ -58,3 +58,15 @@ def test_a_seed_gives_one_dataset():
 def test_bad_options_are_refused(options):
     with pytest.raises(persona.InputError):
         persona.load_dataset("synthetic", **options)
+
+
+def test_a_saved_dataset_loads_like_a_named_one(tmp_path):
+    data = persona.load_dataset("synthetic", users=50)
+    data.save(tmp_path / "mine.npz")
+    again = persona.load_dataset(str(tmp_path / "mine.npz"), "books", "music", seed=3, users=None)
+    assert again.to_frame().equals(data.to_frame("books")) and again.sources == ("music",)
+    with pytest.raises(persona.InputError, match="option for"):
+        persona.load_dataset(tmp_path / "mine.npz", users=10)
+    persona.MostPopular().fit(data).save(tmp_path / "model.npz")
+    with pytest.raises(persona.InputError, match="holds a MostPopular"):
+        persona.load_dataset(tmp_path / "model.npz")
