@@ -8,9 +8,9 @@ data alone, never from the number of threads, which keeps results the same on an
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numba
@@ -25,6 +25,14 @@ _blas = cache(ThreadpoolController)
 _this_thread = threading.local()
 
 
+class lazy(cached_property[Result]):
+    """`cached_property` without Python 3.11's lock, which makes every fold wait for every other."""
+
+    def __init__(self, method: Callable[[Any], Result]) -> None:
+        super().__init__(method)
+        self.lock = nullcontext()
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile with numba, and cache the result if there is a folder to write it to."""
     try:
@@ -36,20 +44,57 @@ def kernel(function: Callable[..., Any]) -> Any:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool per process: a forked child inherits the object but not its threads."""
-    return ThreadPoolExecutor(THREADS, initializer=lambda: setattr(_this_thread, "in_pool", True))
+    return ThreadPoolExecutor(THREADS)
 
 
 def blas_threads(limit: int) -> AbstractContextManager[Any]:
     """Limit BLAS within a `with` block. Its idle threads spin, and would take the cores from ours."""
+    if getattr(_this_thread, "calls", ()):  # the limit is the whole process's, and `in_parallel` holds it
+        return nullcontext()
     return _blas().limit(limits=limit, user_api="blas")
 
 
 def in_parallel(work: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
-    """`work` applied to each block, in the blocks' order."""
-    if len(blocks) < 2 or hasattr(_this_thread, "in_pool"):  # a worker that waited on its pool would hang
+    """`work` applied to each block, in the blocks' order. It may itself call this, and idle cores join in."""
+    if len(blocks) < 2:
         return [work(block) for block in blocks]
+    if THREADS == 1:
+        with blas_threads(1):
+            return [work(block) for block in blocks]
+    outer = getattr(_this_thread, "calls", ())
+    waiting, over = iter(list(enumerate(blocks))), threading.Event()
+    results: list[Any] = [None] * len(blocks)
+
+    def take_blocks() -> None:
+        _this_thread.calls = (*outer, over)
+        try:
+            for place, block in waiting:
+                if over.is_set():
+                    return
+                if any(call.is_set() for call in outer):  # it failed or was interrupted
+                    raise CancelledError
+                results[place] = work(block)
+        except CancelledError:
+            if not over.is_set():
+                raise
+        except BaseException:
+            over.set()
+            raise
+        finally:
+            _this_thread.calls = outer
+
     with blas_threads(1):
-        return list((map if THREADS == 1 else _pool(os.getpid()).map)(work, blocks))
+        count = min(THREADS, len(blocks)) - bool(outer)
+        helpers = [_pool(os.getpid()).submit(take_blocks) for _ in range(count)]
+        try:
+            if outer:  # a worker that only waited on its own pool could hang
+                take_blocks()
+                helpers = [helper for helper in helpers if not helper.cancel()]
+            for helper in helpers:
+                helper.result()
+        finally:
+            over.set()
+    return results
 
 
 def row_blocks(rows: int, size: int) -> list[slice]:

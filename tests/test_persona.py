@@ -6,6 +6,7 @@ import pytest
 
 import persona_lib as persona
 from persona_lib.datasets.running_example import NEWCOMER
+from persona_lib.models.persona.companions import companions
 from persona_lib.models.persona.taste import TasteSpace
 from tests.builders import from_ratings, from_tables, peak_memory, random_table
 
@@ -41,7 +42,9 @@ def test_at_full_rank_the_taste_space_is_the_covariance_of_likes():
     covariance = departures.T * weights @ departures / (weights @ activity**2)
     np.testing.assert_allclose(space.mean, mean, atol=1e-6)
     np.testing.assert_allclose(space.loadings @ space.loadings.T, covariance, atol=1e-4)
-    np.testing.assert_allclose(space.companions(likes, seed=0).toarray(), covariance, atol=1e-5)
+    np.testing.assert_allclose(
+        companions(likes, space.weights, space.mean, 0).toarray(), covariance, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("answers", [1, 5, 40])  # 40 is more than the factors, and takes the other path

@@ -15,7 +15,7 @@ from persona_lib.threads import in_parallel, kernel, row_blocks
 Scorer = Callable[[slice], np.ndarray]
 
 LIST_LENGTH = 10
-_SCORES_PER_BLOCK = 2**20
+_SCORES_PER_BLOCK = 2**21
 _STRIDE = 64
 
 
@@ -55,7 +55,7 @@ def rank(
             _count_ahead(scores, wanted.indptr[bounds], wanted.indices, order, place, ranks)
 
     if n and items:
-        in_parallel(rank_block, row_blocks(people, max(16, _SCORES_PER_BLOCK // items)))
+        in_parallel(rank_block, row_blocks(people, min(max(32, _SCORES_PER_BLOCK // items), 4096)))
     return best, best_scores, ranks
 
 

@@ -34,8 +34,9 @@ class Background(Saveable, tag="background", keeps="levels question_of covarianc
         self.covariance = covariance + np.diag(0.01 * covariance.diagonal() + 1e-9)
         # Attributes come first, so that the questionnaire is credited only with what they leave.
         blocks = [width for width in (sum(widths[:attributes]), sum(widths[attributes:])) if width]
-        sums, noise = space.regression_sums(evidence.likes, features), space.regression_noise(evidence.likes)
-        slopes = averaged_slopes(*sums, noise, blocks)[:, :factors]
+        slopes = averaged_slopes(*space.regression_sums(features), space.regression_noise, blocks)[
+            :, :factors
+        ]
         self.slopes = np.pad(slopes, ((0, 0), (0, width - slopes.shape[1])))  # nothing is said of activity
 
     def taste(self, values: np.ndarray) -> np.ndarray:

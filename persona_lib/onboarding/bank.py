@@ -3,7 +3,6 @@
 The items come first, then the groups of items, then the questions about the person.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from persona_lib.models.persona.evidence import Evidence
 from persona_lib.models.ranking import Scorer
 from persona_lib.onboarding.background import Background, same_rows
 from persona_lib.storage.format import Saveable
-from persona_lib.threads import in_parallel, row_blocks
+from persona_lib.threads import in_parallel, lazy, row_blocks
 
 YES, NO, UNFAMILIAR = 1.0, 0.0, -1.0
 
@@ -63,7 +62,7 @@ class Groups(Saveable, tag="groups", keeps="names mean loadings noise"):
             [names[place] for place in kept],
             matrices.keep_rows(members, askable)[:, kept],
         )
-        mean, loadings = evidence.space.events(evidence.likes, fans[:, kept])
+        mean, loadings = evidence.space.events(fans[:, kept])
         self.mean, dials = np.minimum(mean, np.float32(0.95)), model.dials
         activity = [np.float32(dials.activity**0.5) * self.mean] * (dials.activity > 0)
         self.loadings = np.column_stack([loadings[:, : dials.factors], *activity])
@@ -220,11 +219,11 @@ class Bank:
         """The rows of the loadings, where low ratings may lie between the items and the groups."""
         return questions + (questions >= self.items) * (len(self.plain.expected) - self.items)
 
-    @cached_property
+    @lazy
     def _scored(self) -> np.ndarray:
         return np.union1d(self.askable, self.listed)
 
-    @cached_property
+    @lazy
     def _direct(self) -> tuple[np.ndarray | None, np.ndarray | None]:
         """What each item or group does to each listed item as a companion, and as kin."""
         model, companions, lifts = self.model, None, None

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from persona_lib.onboarding.questions import KINDS, Wording, about_people
 from persona_lib.onboarding.tree import Tree, true_answers
 from persona_lib.studies import metrics
 from persona_lib.studies.elicitation import Rules
+from persona_lib.threads import lazy
 
 #: The kinds of question that each plan chooses among.
 PLANS: dict[str, Collection[str]] = {
@@ -52,11 +52,11 @@ class Players:
         self.fold, self.questions, self.n, self.min_likes = fold, questions, n, min_likes
         self.interview = _Fitted(**settings).fit(fold.training(fold.revealed(0)).select())
 
-    @cached_property
+    @lazy
     def factorisation(self) -> PersonalityMF:
         return PersonalityMF(seed=self.interview.seed).fit(self.interview.data)
 
-    @cached_property
+    @lazy
     def tree(self) -> Tree:
         """Tuned by the same game, on validation users."""
         seed, start = self.interview.seed, Tree(min_likes=self.min_likes)
@@ -161,7 +161,7 @@ class Game:
             values = np.where(questions >= bank.personal, about, values)
         return heard.then(questions, np.where(questions < 0, np.nan, values))
 
-    @cached_property
+    @lazy
     def _tree(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         players = self.players
         return players.tree.interview(

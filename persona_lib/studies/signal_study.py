@@ -39,11 +39,11 @@ class _Split:
         factors = int(np.clip(len(people) // 10, 32, Dials.factors))  # few users cannot show many directions
         self.fold, self.seed, self.training = fold, seed, fold.data.with_likes(likes)
         self.evidence = Evidence(self.training, _NOTHING, {}, factors, seed)
-        self.noise = self.evidence.space.regression_noise(likes)
+        self.noise = self.evidence.space.regression_noise
         self.silent = Conditioner(self.evidence, Dials(lean=1))
 
     def prior(self, features: np.ndarray, widths: list[int]) -> np.ndarray:
-        sums = self.evidence.space.regression_sums(self.evidence.likes, features)
+        sums = self.evidence.space.regression_sums(features)
         return features[self.fold.rows] @ averaged_slopes(*sums, self.noise, widths)
 
     def lists(self, features: np.ndarray, widths: list[int], n: int) -> np.ndarray:

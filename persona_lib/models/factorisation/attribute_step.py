@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from persona_lib.data.matrices import Matrix
-from persona_lib.models.factorisation.kernels import add_to_attributes
+from persona_lib.models.factorisation.kernels import BOTH, SCATTER, multiply
 from persona_lib.models.factorisation.padded import equal_work, kernel_csr, padded, padded_zeros, width_of
 from persona_lib.threads import in_parallel
 
@@ -39,7 +39,7 @@ class AttributeStep:
     def solve(self, users: np.ndarray, start: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """Y for these padded rows Z, and the amount by which PᵀP + YᵀY falls short of ZᵀZ."""
         factors = start.shape[1]
-        target = self._totals(users, twice=False)[:, :factors]
+        target = self._totals(users, SCATTER)[:, :factors]
         if self.count <= _MOST_TO_INVERT:
             solution = self.inverse @ target
             return solution, solution.T @ target
@@ -62,12 +62,12 @@ class AttributeStep:
 
     def gram_times(self, vectors: np.ndarray) -> np.ndarray:
         """AᵀA @ vectors, without forming AᵀA."""
-        return self._totals(padded(vectors), twice=True)[:, : vectors.shape[1]]
+        return self._totals(padded(vectors), BOTH)[:, : vectors.shape[1]]
 
-    def _totals(self, vectors: np.ndarray, twice: bool) -> np.ndarray:
+    def _totals(self, vectors: np.ndarray, how: int) -> np.ndarray:
         def part(rows: tuple[int, int]) -> np.ndarray:
             totals = padded_zeros(self.count, vectors.shape[1])
-            add_to_attributes(totals, self.csr, vectors, twice, rows, width_of(vectors.shape[1]))
+            multiply(totals, self.csr, vectors, how, rows, width_of(vectors.shape[1]))
             return totals
 
         first, *rest = in_parallel(part, self.parts)

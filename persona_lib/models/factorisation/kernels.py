@@ -20,6 +20,7 @@ from persona_lib.threads import kernel
 LANES = 16
 Width = tuple[int, ...]
 Csr = tuple[np.ndarray, np.ndarray, np.ndarray]  # indptr, indices and values
+GATHER, SCATTER, BOTH = range(3)  # M V, Mᵀ V and MᵀM V
 
 _LOOKAHEAD = 12
 _SETTLED = 1e-12
@@ -188,12 +189,22 @@ def solve_rows(
 
 
 @kernel
-def add_to_attributes(
-    totals: np.ndarray, attributes: Csr, vectors: np.ndarray, twice: bool, rows: tuple[int, int], width: Width
+def multiply(
+    totals: np.ndarray, matrix: Csr, vectors: np.ndarray, how: int, rows: tuple[int, int], width: Width
 ) -> None:
-    """Add these users' part of Aᵀ @ vectors to `totals` or, if `twice`, their part of AᵀA @ vectors."""
-    indptr, indices, values = attributes
+    """Add these rows' part of a product with `vectors` to `totals`."""
+    indptr, indices, values = matrix
+    last = np.uint64(max(len(indices) - 1, 0))
     for row in range(*rows):
-        vector = _weighted_sum(attributes, row, vectors, width) if twice else load(vectors, row, width)
-        for entry in range(indptr[row], indptr[row + 1]):
+        entries = range(indptr[row], indptr[row + 1])
+        vector = load(vectors, row, width) if how == SCATTER else zero(width)
+        if how != SCATTER:
+            for entry in entries:
+                prefetch(vectors, indices[min(np.uint64(entry + _LOOKAHEAD), last)], width)
+                vector = plus(vector, values[entry], load(vectors, indices[entry], width))
+        if how == GATHER:
+            store(totals, row, vector)
+            continue
+        for entry in entries:
+            prefetch(totals, indices[min(np.uint64(entry + _LOOKAHEAD), last)], width)
             store(totals, indices[entry], plus(load(totals, indices[entry], width), values[entry], vector))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
 from persona_lib.models.signals import setting_for
 from persona_lib.storage.format import Saveable
-from persona_lib.threads import in_parallel, kernel, row_blocks
+from persona_lib.threads import in_parallel, kernel, lazy, row_blocks
 
 _SURE = 0.9  # no like is so expected that it counts against an item's companions
 _GROUP_PRIOR = 20  # likes added to each group's, so that a tiny one cannot take over a list
@@ -99,10 +98,9 @@ class Conditioner(
         self.noise = np.float32(dials.doubt) * mean + np.float32(dials.regularization * one_like)
         self.base = evidence.popularity + np.float32(dials.lean) * (mean[:items] - evidence.popularity)
         (gram, sums), trust = evidence.sums, np.array([dials.trust(b) for b in evidence.block_of_column])
-        self.loadings = np.ascontiguousarray(evidence.loadings[:, : dials.factors])
+        self.loadings = evidence.directions(dials.factors, dials.activity)
         self.slopes = ridge(gram, sums[:, : dials.factors], trust)
         if dials.activity:
-            self.loadings = np.column_stack([self.loadings, np.float32(dials.activity**0.5) * mean])
             self.slopes = np.pad(self.slopes, ((0, 0), (0, 1)))
         self.kin = tuple(
             (name, members, (trust / np.sqrt(mean[:items] @ members + _GROUP_PRIOR * one_like)).astype("f"))
@@ -178,7 +176,7 @@ class Conditioner(
         in_parallel(solve_group, groups)
         return matrices.with_values(surprises, weights)
 
-    @cached_property
+    @lazy
     def reach(self) -> np.ndarray:
         """How far answers move each direction. Bolder activity would let noes reverse a list."""
         reach = np.full(self.loadings.shape[1], self.dials.boldness * (1 - self.dials.companion_share), "f")
@@ -194,7 +192,7 @@ class Conditioner(
         weights, items, dials = self.weights(answers, prior), len(self.base), self.dials
         taste = answers.boldness[:, None] * prior + self.reach * (weights @ self.loadings)
         taste = np.column_stack([taste, np.ones(len(taste), np.float32)])
-        scoring, places = self._scoring if shortlist is None else self._scoring_of(shortlist)
+        scoring, columns, places = self._scoring if shortlist is None else self._scoring_of(shortlist)
         products = []
         if weights.nnz and (share := dials.boldness * dials.companion_share):
             of_items = weights[:, :items] if len(self.expected) > items else weights
@@ -206,23 +204,32 @@ class Conditioner(
 
         def score_slice(rows: slice) -> np.ndarray:
             scores = taste[rows] @ scoring
+            if shortlist is None and len(columns) < items:
+                scores = _among(scores, columns, self.base)
             for left, right, scales in products:
                 _add_product(scores, rows.start, left, right, places, scales)
             return scores
 
         return score_slice
 
-    @cached_property
-    def _scoring(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._scoring_of(np.arange(len(self.base)))
+    @lazy
+    def _scoring(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In a long tail most items have no loadings, and stay out of the product."""
+        everything = np.arange(len(self.base), dtype=np.uint32)
+        moved = np.flatnonzero(self.loadings[: len(self.base)].any(axis=1))
+        return *self._scoring_of(moved if len(moved) < 0.8 * len(everything) else everything)[:2], everything
 
-    def _scoring_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What a taste is multiplied by, and each item's column in the result: one past the end if none."""
+    def _scoring_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What a taste is multiplied by, the items, and each item's column: one past the end if none."""
         places = np.full(len(self.base), len(items), np.uint32)
         places[items] = np.arange(len(items))
-        return np.column_stack([self.loadings[items], self.base[items]]).T, places
+        table = np.empty((self.loadings.shape[1] + 1, len(items)), np.float32)
+        table[-1] = self.base[items]
+        for part in row_blocks(len(items), 256):  # a transposition is quick in pieces that fit the cache
+            table[:-1, part] = self.loadings[items[part]].T
+        return table, items.astype(np.uint32), places
 
-    @cached_property
+    @lazy
     def groups(self) -> tuple[Matrix, Matrix]:
         """From an answer to its groups, and from a group to its items."""
         members = sparse.hstack([members for _, members, _ in self.kin], format="csr")
@@ -267,14 +274,37 @@ def _add_product(
     """Add the rows of `left @ right` from `first` on: as they are, or as shares of the positive scores."""
     added = np.zeros(scores.shape[1] + 1, np.float32)
     for person in range(len(scores)):
-        for entry in range(left[0][first + person], left[0][first + person + 1]):
+        entries, own = range(left[0][first + person], left[0][first + person + 1]), scores[person]
+        visits = 0
+        for entry in entries:
             row, weight = left[1][entry], left[2][entry]
+            visits += right[0][row + 1] - right[0][row]
             for other in range(right[0][row], right[0][row + 1]):
                 added[places[right[1][other]]] += weight * right[2][other]
-        own = scores[person]
-        for column in range(len(own)):
-            own[column] += added[column] * (max(own[column], np.float32(0)) if scales else np.float32(1))
-        added[:] = 0
+        if 8 * visits > len(own):  # a sweep of the row is then quicker than a second visit
+            for column in range(len(own)):
+                own[column] += added[column] * (max(own[column], np.float32(0)) if scales else np.float32(1))
+            added[:] = 0
+            continue
+        for entry in entries:
+            for other in range(right[0][left[1][entry]], right[0][left[1][entry] + 1]):
+                place = places[right[1][other]]
+                if place < len(own):
+                    own[place] += added[place] * (max(own[place], np.float32(0)) if scales else np.float32(1))
+                    added[place] = 0
+
+
+@kernel
+def _among(scores: np.ndarray, columns: np.ndarray, base: np.ndarray) -> np.ndarray:
+    """These scores in their columns, and `base` in the others."""
+    full = np.empty((len(scores), len(base)), np.float32)
+    for person in range(len(scores)):
+        own = full[person]
+        for item in range(len(base)):
+            own[item] = base[item]
+        for place in range(len(columns)):
+            own[columns[place]] = scores[person, place]
+    return full
 
 
 def solve_answers(loadings: np.ndarray, noise: np.ndarray, right: np.ndarray) -> np.ndarray:

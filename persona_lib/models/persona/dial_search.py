@@ -6,7 +6,6 @@ clearly beats doing without, so that on data where it says nothing, the model st
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,12 +20,14 @@ from persona_lib.models.persona.evidence import Evidence, Features, stacked
 from persona_lib.models.ranking import rank
 from persona_lib.models.search import Climb, Ladder
 from persona_lib.models.signals import Encoder, setting_for
+from persona_lib.threads import in_parallel, lazy
 
 _CLEARLY, _STEADY = 2.0, 1.5  # standard errors of the paired gain: to let evidence in, and to move a dial
 _SHORTLIST, _ASKABLE, _QUESTIONS = 1000, 100, 5
 _DEEPEST, _FEWEST = 10, 5  # the dials are checked up to this many likes, if this many users can go so far
 _CASES, _MOST_DRAWS = 3000, 4  # with fewer users than cases, each reveals other likes in several draws
-_TRIALS, _DIP = 4, 5
+_TRIALS, _DIP, _TRIAL_USERS = 4, 5, 1000
+_LIKES = 2_000_000  # in all the folds' evidence together, which bounds their number
 _SCORES = 2_000_000  # for each game, which bounds the users who compare the dials for answers
 # AP@10 jumps whenever a like crosses tenth place. This credit for a like at each place falls as AP's does,
 # but smoothly, and so tells settings apart on fewer users.
@@ -56,29 +57,61 @@ class _Game(NamedTuple):
     hidden: Matrix
 
 
-class _Trial:
-    """One fold of validation users, with the evidence from everyone else."""
+class _Others:
+    """The evidence from everyone outside one fold. It is gathered only if some trial needs it."""
 
-    def __init__(
-        self, fold: Fold, encoder: Encoder, features: Features, factors: int, draws: int, seed: int
-    ) -> None:
-        self.fold, self.seed, self.features = fold, seed, stacked(features, len(fold.data.users))[fold.rows]
-        self._given = fold.training(fold.revealed(0)), encoder, features
-        self.evidence = Evidence(*self._given, factors, seed)
-        self.by_popularity = np.argsort(-self.evidence.popularity, kind="stable")
-        self.draws, self.games = draws, dict[int, _Game]()
+    def __init__(self, fold: Fold, encoder: Encoder, features: Features, factors: int, seed: int) -> None:
+        self.fold, self.signals, self.factors, self.seed = fold, (encoder, features), factors, seed
 
-    @cached_property
+    def gather(self, factors: int, plain: bool) -> Evidence:
+        training = self.fold.training(self.fold.revealed(0))
+        return Evidence(training, *self.signals, factors, self.seed, plain, quick=True)
+
+    @lazy
+    def evidence(self) -> Evidence:
+        return self.gather(self.factors, plain=False)
+
+    @lazy
     def plain(self) -> Evidence:
-        return Evidence(*self._given, SMALL, self.seed, plain=True)
+        return self.gather(SMALL, plain=True)
 
-    def merit(self, model: Conditioner, name: int, quick: bool) -> np.ndarray:
-        """Each user's credit, or NaN if they cannot play. If `quick`, only popular items are ranked."""
-        people, answers, seen, hidden = self.games[name] = self.games.get(name) or self._game(name)
-        shortlist = np.sort(self.by_popularity[:_SHORTLIST]) if quick else None
-        scorer = model.scorer(self.features[people] @ model.slopes, model.answers(*answers), shortlist)
-        lists = rank(scorer, seen if shortlist is None else seen[:, shortlist], len(_CREDIT), self.seed)[0]
-        lists = lists if shortlist is None else np.where(lists < 0, -1, shortlist[lists])
+    @lazy
+    def by_popularity(self) -> np.ndarray:
+        return np.argsort(-self.evidence.popularity, kind="stable")
+
+
+class _Trial:
+    """Some validation users of one fold, and how each fared under every setting that was tried."""
+
+    def __init__(self, fold: Fold, others: _Others, features: np.ndarray, draws: int, seed: int) -> None:
+        self.fold, self.others, self.features, self.draws, self.seed = fold, others, features, draws, seed
+        self.games: dict[int, tuple[_Game, Matrix]] = {}
+        self.tried: dict[tuple[Dials, int, bool], np.ndarray] = {}
+
+    def merits(self, dials: Dials, games: list[int], quick: bool) -> np.ndarray:
+        """A row per game, with each user's credit, or NaN. If `quick`, only popular items are ranked."""
+        keys = [(_as_used(dials, game), game, quick) for game in games]
+        if wanted := [key for key in keys if key not in self.tried]:
+            usual = Conditioner(self.others.evidence, dials)
+            plain = usual if dials.plain == "never" else Conditioner(self.others.plain, dials.for_plain())
+            shortlist = self.others.by_popularity[:_SHORTLIST]
+            results = in_parallel(
+                lambda key: self._merit(
+                    usual if key[0].plain == "never" else plain, key[1], shortlist, quick
+                ),
+                wanted,
+            )
+            self.tried.update(zip(wanted, results, strict=True))
+        return np.array([self.tried[key] for key in keys])
+
+    def _merit(self, model: Conditioner, name: int, shortlist: np.ndarray, quick: bool) -> np.ndarray:
+        if name not in self.games:
+            game = self._game(name)
+            self.games[name] = game, game.seen[:, shortlist]
+        (people, answers, seen, hidden), seen_in_shortlist = self.games[name]
+        given = self.features[people] @ model.slopes, model.answers(*answers), shortlist if quick else None
+        lists = rank(model.scorer(*given), seen_in_shortlist if quick else seen, len(_CREDIT), self.seed)[0]
+        lists = np.where(lists < 0, -1, shortlist[lists]) if quick else lists
         credit = matrices.contains(hidden, lists) @ _CREDIT / np.clip(matrices.row_sizes(hidden), 1, 10)
         played = np.bincount(people, minlength=len(self.features))
         return np.bincount(people, credit, len(played)) / np.where(played, played, np.nan)
@@ -93,8 +126,10 @@ class _Trial:
             known = matrices.keep_entries(likes, shown)
             return _Game(people, (known,), known, matrices.keep_entries(likes, ~shown))
         # An interview asks about items that many people like, since the others only ever get a no.
-        askable = self.by_popularity[:_ASKABLE]
-        appeal = 2 * np.log(self.evidence.mean[askable] + 1e-9) + rng.gumbel(size=(len(people), len(askable)))
+        askable = self.others.by_popularity[:_ASKABLE]
+        appeal = 2 * np.log(self.others.evidence.mean[askable] + 1e-9) + rng.gumbel(
+            size=(len(people), len(askable))
+        )
         questions = askable[np.argsort(-appeal)[:, : min(_QUESTIONS, len(askable) // 2)]]
         asked, likes = matrices.from_lists(questions, likes.shape[1]), matrices.binary(likes)
         yes, lows = asked.multiply(likes), self.fold.data.domain.noes
@@ -103,22 +138,32 @@ class _Trial:
 
 
 class DialSearch:
-    """Holds the validation users, and remembers how each fared under every setting that was tried."""
+    """Climbs one dial at a time, on trials of a few hundred validation users each."""
 
     def __init__(
         self, data: Dataset, encoder: Encoder, features: Features, fixed: Mapping[str, Any], seed: int
     ) -> None:
         self.data, self.fixed, self.blocks = data, fixed, list(features)
         factors, folds = fixed.get("factors", Dials.factors), validation_folds(data, seed)
+        folds = folds[: max(_LIKES // data.likes.nnz, 1)]
         draws = int(np.clip(_CASES // max(sum(len(fold.rows) for fold in folds), 1), 1, _MOST_DRAWS))
-        self.trials = [_Trial(fold, encoder, features, factors, draws, seed) for fold in folds]
-        self.tried: dict[tuple[Dials, int, bool], np.ndarray] = {}
+        self.trials, columns = list[_Trial](), stacked(features, len(data.users))
+        for fold in folds:
+            others, parts = (
+                _Others(fold, encoder, features, factors, seed),
+                -(-len(fold.rows) // _TRIAL_USERS),
+            )
+            for part in range(parts):
+                own = fold.only(np.arange(len(fold.rows)) % parts == part)
+                self.trials.append(_Trial(own, others, columns[own.rows], draws, seed))
 
     def best(self) -> Dials:
         popularity = Dials(**self.fixed)
         if not self.trials:
             return popularity
         dials = self._with(popularity, {"lean": 1.0})
+        if self.blocks or "lean" not in self.fixed:
+            self._gather()
         # What costs a newcomer least comes first, so that traits must add to it.
         for name in dict.fromkeys(setting_for(block, "trust") for block in self.blocks[::-1]):
             usual = self._with(dials, {name: 0.75 if name == "source_trust" else 0.25})
@@ -133,7 +178,8 @@ class DialSearch:
         scores = np.cumsum([len(trial.features) * trial.draws for trial in self.trials]) * min(
             len(self.data.items), _SHORTLIST
         )
-        self.trials, self.tried = self.trials[: np.searchsorted(scores, _SCORES) + 1], {}
+        self.trials = self.trials[: np.searchsorted(scores, _SCORES) + 1]
+        self._gather()
         ladders, start = self._for_answers()
         bold = self._with(dials, start)
         for name in ("boldness", *ladders):
@@ -143,9 +189,13 @@ class DialSearch:
             bold = self._climb(bold, {"plain": Ladder(PLAIN, 0)}, games, clearly=0)
         return self._admit(dials, bold, games)
 
+    def _gather(self) -> None:
+        """Trials share their fold's evidence, which must be there before they run side by side."""
+        in_parallel(lambda others: others.by_popularity, list({trial.others: 0 for trial in self.trials}))
+
     def _for_answers(self) -> tuple[dict[str, Ladder], dict[str, Any]]:
         """The dials that can make a difference here, and where to start from."""
-        evidence, groups = self.trials[0].evidence, self.data.domain.groups
+        evidence, groups = self.trials[0].others.evidence, self.data.domain.groups
         is_small = len(self.data.items) <= SMALL
         ladders = {f"item_trust {name}": _KIN for name in groups} | _LADDERS
         start = {"factors": 128, "boldness": 1.5, "regularization": 16.0, "no_weight": 1.0, "low_weight": 1.0}
@@ -172,44 +222,46 @@ class DialSearch:
     ) -> Dials:
         """The settings with the most credit over the games. A dip below popularity counts several times."""
 
-        def merit(settings: dict[str, Any]) -> np.ndarray:
-            gains = self._gains(self._with(dials, settings), Dials(), games, quick=True)
-            weights = np.where(np.nanmean(gains, axis=1) < 0, _DIP, np.isfinite(gains).mean(axis=1))
-            return weights / np.isfinite(gains).mean(axis=1) @ np.nan_to_num(gains)
+        def weighed(settings: Dials, trials: list[_Trial]) -> np.ndarray:
+            gains = self._gains(settings, Dials(), games, trials, quick=True)
+            played = np.maximum(np.isfinite(gains).mean(axis=1), 1e-9)
+            gains = np.nan_to_num(gains)
+            return np.where(gains.sum(axis=1) < 0, _DIP / played, 1) @ gains
 
+        def merit(changes: dict[str, Any]) -> np.ndarray | None:
+            """What is not ahead on a third of the users will hardly be clearly ahead on them all."""
+            new, first = self._with(dials, changes), self.trials[: -(-len(self.trials) // 3)]
+            if clearly and tried and weighed(new, first).sum() <= weighed(tried[0], first).sum():
+                return None
+            tried.append(new)
+            return weighed(new, self.trials)
+
+        tried: list[Dials] = []
         free = {name: ladder for name, ladder in ladders.items() if name.split()[0] not in self.fixed}
         climb = Climb(merit, free, [_flat(dials)], _TRIALS * len(free), clearly) if free else None
         return self._with(dials, climb.settings(climb.best) if climb else {})
 
     def _admit(self, current: Dials, candidate: Dials, games: list[int]) -> Dials:
         """The candidate, if it clearly gains over the games together and trails popularity in none."""
-        safe = (np.nanmean(self._gains(candidate, Dials(), games), axis=1) >= 0).all()
-        gains = np.nansum(self._gains(candidate, current, games), axis=0)
+        if candidate == current:
+            return current
+        safe = (np.nansum(self._gains(candidate, Dials(), games, self.trials), axis=1) >= 0).all()
+        gains = np.nansum(self._gains(candidate, current, games, self.trials), axis=0)
         return candidate if safe and gains.mean() > _CLEARLY * stats.sem(gains) else current
 
-    def _gains(self, dials: Dials, other: Dials, games: list[int], quick: bool = False) -> np.ndarray:
-        return self._merits(dials, games, quick) - self._merits(other, games, quick)
-
-    def _merits(self, dials: Dials, games: list[int], quick: bool) -> np.ndarray:
+    def _gains(
+        self, dials: Dials, other: Dials, games: list[int], trials: list[_Trial], quick: bool = False
+    ) -> np.ndarray:
         """A row per game and a column per user."""
-        if not (dials.boldness or any(map(dials.trust, self.blocks))):
-            dials = replace(dials, factors=1)  # popularity has no use for the others
-        # With no answers, or with these ignored, a top ten rarely reaches past the shortlist.
-        quick = (quick or not dials.boldness) and len(self.data.items) > _SHORTLIST
-        keys = [(_as_used(dials, game), game, quick) for game in games]
-        if wanted := [key for key in keys if key not in self.tried]:
-            results = []
-            for trial in self.trials:
-                model = Conditioner(trial.evidence, dials)
-                plain = model if dials.plain == "never" else Conditioner(trial.plain, dials.for_plain())
-                results.append(
-                    [
-                        trial.merit(model if used.plain == "never" else plain, game, quick)
-                        for used, game, _ in wanted
-                    ]
-                )
-            self.tried.update(zip(wanted, np.hstack(results), strict=True))
-        return np.array([self.tried[key] for key in keys])
+
+        def merits(dials: Dials) -> np.ndarray:
+            if not (dials.boldness or any(map(dials.trust, self.blocks))):
+                dials = replace(dials, factors=1)  # popularity has no use for the others
+            # With no answers, or with these ignored, a top ten rarely reaches past the shortlist.
+            short = quick or not dials.boldness or len(self.data.items) <= _SHORTLIST
+            return np.hstack(in_parallel(lambda trial: trial.merits(dials, games, short), trials))
+
+        return merits(dials) - merits(other)
 
 
 def _flat(dials: Dials) -> dict[str, Any]:

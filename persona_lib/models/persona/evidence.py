@@ -1,7 +1,6 @@
 """All that `PersonaRecommender` learns from its training data. None of it depends on the dials."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +9,11 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.models.base import check_likes
-from persona_lib.models.persona.taste import TasteSpace
+from persona_lib.models.persona.companions import companions
+from persona_lib.models.persona.taste import HEAD, TasteSpace
 from persona_lib.models.signals import Encoder
 from persona_lib.storage.format import Saveable
+from persona_lib.threads import lazy
 from persona_lib.traits.smooth import Smooth
 
 Features = Mapping[str, np.ndarray]
@@ -28,7 +29,8 @@ class SourceTaste(Saveable, tag="source-taste", keeps="projection prior_likes"):
     prior_likes = 5  # a short profile is shrunk, as if it had so many more that said nothing
 
     def __init__(self, likes: Matrix, seed: int) -> None:
-        projection = TasteSpace(likes, _SOURCE_FACTORS, seed).projection
+        space = TasteSpace(likes, _SOURCE_FACTORS, seed)
+        projection = space.for_all_items(space.projection)
         # The ones add up to a measure of how much a person likes there, which the directions leave out.
         self.projection = np.column_stack([projection, np.ones(len(projection), np.float32)])
 
@@ -63,6 +65,7 @@ class Evidence:
         factors: int,
         seed: int,
         plain: bool = False,
+        quick: bool = False,
     ) -> None:
         self.likes, self.groups, self.encoder, self.seed = (
             check_likes(data),
@@ -71,22 +74,33 @@ class Evidence:
             seed,
         )
         self.block_of_column = [block for block, columns in features.items() for _ in columns.T]
-        self.space = space = TasteSpace(self.likes, factors, seed, plain)
-        self.sums = space.regression_sums(self.likes, stacked(features, len(data.users)))
-        counts = matrices.column_sizes(self.likes)
+        self.space = space = TasteSpace(self.likes, factors, seed, plain, quick)
+        self.sums = space.regression_sums(stacked(features, len(data.users)))
+        counts = space.counts
         self.popularity = self._lent((counts * (space.mean.sum() / counts.sum())).astype(np.float32))
-        self.mean, self.loadings = self._lent(space.mean), self._lent(space.loadings)
+        self.mean, self.loadings = self._lent(space.mean), self._lent(space.for_all_items(space.loadings))
         self.unrated: np.ndarray | None = None
+        self._directions: dict[tuple[int, float], np.ndarray] = {}
         if (noes := data.domain.noes).nnz:
-            mean, loadings = space.events(self.likes, noes)
+            mean, loadings = space.events(noes)
             self.mean, self.loadings = np.append(self.mean, mean), np.vstack([self.loadings, loadings])
             others = np.count_nonzero(matrices.row_sizes(self.likes + noes)) - counts
             unrated = 1 - matrices.column_sizes(noes) / np.maximum(others, 1)
             self.unrated = np.where(unrated > _FEW_GAPS, unrated, 0).astype(np.float32)
 
-    @cached_property
+    @lazy
     def companions(self) -> Matrix:
-        return self.space.companions(self.likes, self.seed)
+        return companions(self.likes, self.space.weights, self.space.mean, self.seed)
+
+    def directions(self, factors: int, activity: float) -> np.ndarray:
+        """The first loadings and, with `activity`, one for "likes a lot". A search asks for each many times."""
+        if (table := self._directions.get((factors, activity))) is None:
+            table = np.ascontiguousarray(self.loadings[:, :factors])
+            if activity:
+                has_any = self.loadings.any(axis=1) | (len(self.popularity) <= HEAD)
+                table = np.column_stack([table, np.float32(activity**0.5) * self.mean * has_any])
+            self._directions = {(factors, activity): table}
+        return table
 
     def _lent(self, values: np.ndarray) -> np.ndarray:
         """An item with no likes takes after the other items of its groups, and most after the smallest."""
