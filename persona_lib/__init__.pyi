@@ -45,6 +45,7 @@ from .studies.elicitation import elicitation_study as elicitation_study
 from .studies.onboarding import OnboardingStudy as OnboardingStudy, onboarding_study as onboarding_study
 from .studies.ratings import RatingStudy as RatingStudy, rating_study as rating_study
 from .studies.results import Study as Study
+from .studies.seeds import pool_seeds as pool_seeds
 from .studies.tuning import tune as tune
 from .traits.questionnaires import (
     QUESTIONNAIRES as QUESTIONNAIRES,
@@ -60,3 +61,4 @@ from .traits.schemes import (
     Rounded as Rounded,
     Scheme as Scheme,
 )
+from .version import __version__ as __version__

@@ -1,10 +1,14 @@
-"""Ranking and the five metrics, against sorting, worked examples and trec_eval."""
+"""Ranking and the metrics, against sorting, worked examples and trec_eval."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import pytrec_eval
 from scipy import sparse
 
+import persona_lib as persona
+from persona_lib.data.splits import make_folds
+from persona_lib.models import ranking
 from persona_lib.models.ranking import rank, tie_order
 from persona_lib.studies import metrics
 
@@ -59,16 +63,153 @@ def test_popularity_and_spread():
     assert metrics.spread(np.tile(np.arange(10), (7, 1)), base=2) == pytest.approx(3.32, abs=0.005)
 
 
-def test_average_precision_agrees_with_trec_eval():
+@pytest.mark.parametrize("n", [1, 10, 20, 70])
+def test_the_metrics_agree_with_trec_eval(n):
     rng = np.random.default_rng(0)
     scores = rng.permuted(np.tile(np.arange(60.0), (50, 1)), axis=1)
     test = rng.random((50, 60)) < np.linspace(0.02, 0.5, 50)[:, None]
     test[:, 0] = True
+    seen = ~test & (rng.random(test.shape) < 0.1)
     truth = {str(u): {str(i): 1 for i in np.flatnonzero(row)} for u, row in enumerate(test)}
-    run = {str(u): {str(i): score for i, score in enumerate(row)} for u, row in enumerate(scores)}
-    theirs = pytrec_eval.RelevanceEvaluator(truth, {"map_cut.10"}).evaluate(run)
-    ours = metrics.accuracy(scorer_of(scores), csr(test * 0), csr(test), seed=0)[0]["map"]
-    relevant = test.sum(axis=1)  # trec_eval divides by all of these, and we by ten at most
-    np.testing.assert_allclose(
-        ours * np.minimum(relevant, 10) / relevant, [theirs[str(u)]["map_cut_10"] for u in range(50)]
+    best = [[i for i in np.argsort(-scores[u]) if not seen[u, i]][:n] for u in range(50)]
+    run = {str(u): {str(i): scores[u, i] for i in items} for u, items in enumerate(best)}
+    names = {"map": "map", "ndcg": f"ndcg_cut_{n}", "recall": f"recall_{n}", "precision": f"P_{n}"}
+    names["mrr"] = "recip_rank"
+    theirs = pd.DataFrame(pytrec_eval.RelevanceEvaluator(truth, set(names.values())).evaluate(run)).T
+    ours, _ = metrics.accuracy(scorer_of(scores), csr(seen), csr(test), 0, n=n, metrics=[*names, "coverage"])
+    relevant = test.sum(axis=1)  # trec_eval divides AP by all of these, and we by n at most
+    ours["map"] *= np.minimum(relevant, n) / relevant
+    for name, its_name in names.items():
+        np.testing.assert_allclose(ours[name], theirs.loc[list(truth), its_name], err_msg=name)
+    assert ours["coverage"] == len(set().union(*best)) / 60
+
+
+def test_ranks_are_counted_only_for_mpr(monkeypatch):
+    counted = []
+    monkeypatch.setattr(ranking, "_count_ahead", lambda *_: counted.append(True))
+    given = scorer_of(np.eye(3)), csr(np.zeros((3, 3))), csr(np.eye(3)), 0
+    assert metrics.accuracy(*given, metrics="map")[0]["map"].tolist() == [1, 1, 1] and not counted
+    metrics.accuracy(*given, metrics="mpr")
+    assert counted
+
+
+@pytest.fixture(scope="module")
+def data():
+    return persona.load_dataset("synthetic", users=200)
+
+
+MODELS = {"popular": persona.MostPopular(), "random": persona.RandomItems()}
+
+
+def hit_rate(lists):
+    return lists.hits.any(axis=1)
+
+
+def test_a_study_takes_your_own_metrics_and_saves_only_their_names(data, tmp_path):
+    given = []
+
+    def heads(lists):
+        given.append(lists)
+        return len(set(lists.items[:, 0]))
+
+    wanted = ["ndcg", "tests.test_metrics:hit_rate", "precision", "coverage", heads]
+    study = persona.cold_start_study(data, MODELS, [0], metrics=wanted, n=20)
+    fold, lists = make_folds(data)[0], given[0]
+    others = data.to_frame().set_index("user").drop(data.users[fold.rows])["item"].value_counts()
+    assert others[lists.catalogue[lists.items[0]]].tolist() == others[:20].tolist()
+    assert lists.popularity[lists.items[0]].tolist() == others[:20].tolist()
+    assert study.curve("popular", "hit_rate").equals((study.curve("popular", "precision") > 0) * 1.0)
+    assert study.curve("popular").equals(study.curve("popular", "ndcg"))
+    popular = study.summary().iloc[0]
+    assert (popular["heads"], popular["coverage"]) == (1, pytest.approx(20 / len(data.items)))
+    assert study.compare("random", "popular", "coverage").loc[0, "low"] > 0
+    assert list(study.per_user())[4:] == ["ndcg", "hit_rate", "precision", "average_popularity"]
+    study.save(tmp_path / "study")
+    assert b"test_metrics" not in (tmp_path / "study").read_bytes()
+    pd.testing.assert_frame_equal(persona.load(tmp_path / "study").summary(), study.summary())
+
+
+def test_studies_of_a_folds_metric_alone_join_and_fill_every_table(data):
+    first, second = (
+        persona.cold_start_study(data, {k: v}, [0], metrics="coverage") for k, v in MODELS.items()
     )
+    both = persona.cold_start_study(data, MODELS, [0], metrics="coverage")
+    for table in (persona.Study.summary, persona.Study.per_user, persona.Study.novelty):
+        pd.testing.assert_frame_equal(table(first.join(second)), table(both))
+    assert both.compare_overall([("random", "popular")], [0])["users"].item() == 5
+    with pytest.raises(persona.InputError, match="differ in 'metrics'"):
+        first.join(persona.cold_start_study(data, {"other": persona.MostPopular()}, [0]))
+
+
+def test_elicitation_measures_each_metric_before_and_after(data):
+    options = {"metrics": ["recall", "coverage"], "n": 7, "recommender": persona.MostPopular()}
+    study = persona.elicitation_study(
+        data, {"asker": persona.Entropy0()}, [0], protocol="interview", **options
+    )
+    row = study.summary().iloc[0]
+    assert row["coverage_before"] == pytest.approx(7 / (len(data.items) // 2))
+    assert row["recall_after"] == study.curve("asker")[0].mean() > 0
+    assert "map_after" not in row
+
+
+class Mixed(persona.MostPopular):
+    """Popularity, its reverse, or noise."""
+
+    search_space = {"way": ["noise", "reverse", "popular"]}  # noqa: RUF012
+
+    def __init__(self, way="noise"):
+        self.way = way
+
+    def scorer(self, profiles):
+        noise = np.random.default_rng(0).random((len(profiles), len(self.popularity)))
+        scores = {
+            "noise": noise,
+            "reverse": 0 * noise - self.popularity,
+            "popular": 0 * noise + self.popularity,
+        }
+        return scorer_of(scores[self.way])
+
+
+def misses(lists):
+    return np.where(np.arange(len(lists.hits)) % 2, (~lists.hits).sum(axis=1), np.nan)
+
+
+misses.lower_is_better = True
+
+
+@pytest.mark.parametrize(
+    ("goal", "way"),
+    [
+        ("ndcg", "popular"),
+        ("mpr", "popular"),
+        (misses, "popular"),
+        ("average_popularity", "reverse"),
+        ("coverage", "noise"),
+    ],
+)
+def test_tuning_serves_the_first_metric(data, goal, way):
+    start = Mixed("reverse" if way == "noise" else "noise")
+    best, table = persona.tune(start, data, sizes=[0], metrics=[goal, "precision"], n=30)
+    assert best.way == table["way"][0] == way
+    assert table.set_index("way")["precision"].idxmax() == "popular"
+    study = persona.cold_start_study(data, {"mixed": start}, [0], trials=3, metrics=[goal, "map"], folds=2)
+    assert study.settings["models"]["mixed"] == [repr(Mixed(way))] * 2
+
+
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        (["ndgc"], "Did you mean 'ndcg'"),
+        ([], "empty"),
+        (None, "Unknown metric"),
+        (["map", "map"], "two columns"),
+        ({"size": hit_rate}, "two columns"),
+        ([lambda lists: 1], "no name"),
+        (["no_such_module:metric"], "cannot be imported"),
+        ({"all": lambda lists: lists.hits}, "a number for each"),
+        ({"nothing": lambda lists: None}, "a number for each"),
+    ],
+)
+def test_bad_metrics_are_refused(data, wanted, message):
+    with pytest.raises(persona.InputError, match=message):
+        persona.cold_start_study(data, MODELS, [0], metrics=wanted)

@@ -214,6 +214,7 @@ def test_personality_2018_in_its_described_layout(put):
     data = load_dataset("personality-2018")
     assert data.traits.to_numpy().tolist() == [[5, 2, 3, 1, 1]]
     assert data.to_frame().to_numpy().tolist() == [["0a", "1", 4.5], ["0a", "2", 0.5]]
+    assert data.domain.times.data.tolist() == [978_307_200] * 2  # the first of January 2001
 
 
 @pytest.mark.parametrize(

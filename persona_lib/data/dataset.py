@@ -26,11 +26,16 @@ GENERATED = "Generated data: it shows that a method works, never that personalit
 
 
 @dataclass(frozen=True, eq=False)
-class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold names attributes kept_noes"):
+class Domain(
+    Saveable,
+    tag="domain",
+    keeps="matrix items kind scale threshold names attributes kept_noes times time_fault",
+):
     """One catalogue. `matrix` has a row per user of the dataset; for ratings, a stored zero is a rating.
 
     `attributes` is indexed by item, with a column of categories for each of artist, genre and so on. An item
-    with several genres has several rows.
+    with several genres has several rows. `times` holds when each entry of `matrix` was first given, as
+    seconds since 1970 or as the log's own numbers, and `time_fault` says why some could not be read.
     """
 
     matrix: Matrix
@@ -41,6 +46,8 @@ class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold na
     names: pd.Series | None = None
     attributes: pd.DataFrame | None = None
     kept_noes: Matrix | None = None  # a training set has no ratings, but remembers which were low
+    times: Matrix | None = None
+    time_fault: str = ""
 
     @cached_property
     def groups(self) -> dict[str, Matrix]:
@@ -74,21 +81,29 @@ class Domain(Saveable, tag="domain", keeps="matrix items kind scale threshold na
             return matrices.binary(matrices.keep_entries(self.matrix, ~self.is_like(self.matrix.data)))
         return matrices.empty(*self.matrix.shape) if self.kept_noes is None else self.kept_noes
 
+    def times_of(self, entries: Matrix) -> np.ndarray:
+        """The time of each stored entry, or NaN where there is none."""
+        if self.times is None:
+            return np.full(entries.nnz, np.nan)
+        places = matrices.places(self.times, matrices.row_of_entries(entries), entries.indices)
+        return np.append(self.times.data, np.nan)[places]
+
     def rearranged(self, change: Callable[[Matrix], Matrix]) -> Self:
         """The same feedback, with its rows or columns moved by `change`."""
-        noes = None if self.kept_noes is None else change(self.kept_noes)
-        return replace(self, matrix=change(self.matrix), kept_noes=noes)
+        noes, times = (None if old is None else change(old) for old in (self.kept_noes, self.times))
+        return replace(self, matrix=change(self.matrix), kept_noes=noes, times=times)
 
 
 @dataclass(frozen=True)
 class Log:
-    """Raw rows for one domain: columns `user`, `item` and, for counts and ratings, `value`."""
+    """Raw rows for one domain: columns `user`, `item`, `value` for counts and ratings, and perhaps `time`."""
 
     rows: pd.DataFrame
     kind: Kind = "likes"
     scale: Scale | None = None
     threshold: float | None = None
     names: pd.Series | None = None
+    time_fault: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -206,7 +221,11 @@ class Dataset(
     def with_likes(self, likes: Matrix, noes: Matrix | None = None) -> Self:
         """The same people and catalogue with other likes and noes in the target, such as a training set."""
         kind: Kind = "counts" if self.domain.kind == "counts" else "likes"
-        domain = replace(self.domain, matrix=likes, kind=kind, kept_noes=noes)
+        # Only these likes keep their times, as the others' would give a test set away.
+        times = (
+            None if self.domain.times is None else matrices.with_values(likes, self.domain.times_of(likes))
+        )
+        domain = replace(self.domain, matrix=likes, kind=kind, kept_noes=noes, times=times)
         return replace(self, domains=self.domains | {self.target: domain})
 
     def with_item_attributes(self, table: pd.DataFrame | None) -> Self:
@@ -221,11 +240,9 @@ class Dataset(
             if table.index.hasnans or not table.index.isin(self.items).any():
                 raise InputError(f"item_attributes must be indexed by items, such as {some(self.items, 3)}.")
             items = self.items.union(table.index.unique())
-            places, shape = items.get_indexer(self.items), (len(self.users), len(items))
+            places, shape = items.get_indexer(self.items).astype(np.int32), (len(self.users), len(items))
             domain = domain.rearranged(
-                lambda old: matrices.from_pairs(
-                    matrices.row_of_entries(old), places[old.indices], shape, old.data
-                )
+                lambda old: Matrix((old.data, (matrices.row_of_entries(old), places[old.indices])), shape)
             )
             names = None if domain.names is None else domain.names.reindex(items)
             domain = replace(domain, items=items, names=names, attributes=table)
@@ -326,7 +343,7 @@ def build_dataset(
     """Join checked tables on their user ids. The first log is the target.
 
     `traits`, `attributes` and `answers` are indexed by user, once each. Repeated likes merge and repeated
-    counts add up; ratings must come once per pair, and counts above zero.
+    counts add up; ratings must come once per pair, and counts above zero. A pair keeps its earliest time.
     """
     if traits is None:
         traits = pd.DataFrame(columns=list(TRAITS), dtype=float)
@@ -346,7 +363,14 @@ def build_dataset(
             matrix = matrices.from_pairs(rows, item_codes, shape, log.rows["value"].to_numpy())
         items = items.rename("item")
         names = None if log.names is None else log.names.set_axis(as_ids(log.names.index)).reindex(items)
-        domains[domain] = Domain(matrix, items, log.kind, log.scale, log.threshold, names)
+        times = None
+        if "time" in log.rows:
+            times = matrices.with_values(matrix, np.full(matrix.nnz, np.nan))
+            np.fmin.at(
+                times.data, matrices.places(matrix, rows, item_codes), log.rows["time"].to_numpy(float)
+            )
+        described = log.kind, log.scale, log.threshold, names
+        domains[domain] = Domain(matrix, items, *described, times=times, time_fault=log.time_fault)
     traits = traits.reindex(users).rename_axis("user")
     if answers is not None:
         answers = answers.astype(float).set_axis(as_ids(answers.index)).reindex(traits.index)

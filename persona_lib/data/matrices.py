@@ -62,6 +62,12 @@ def contains(matrix: Matrix, lists: np.ndarray) -> np.ndarray:
     return (found.reshape(lists.shape) != 0) & (lists >= 0)
 
 
+def places(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Where in `matrix.data` each pair is stored, or −1."""
+    numbered = with_values(matrix, np.arange(1, matrix.nnz + 1))
+    return numbered[rows, columns] - 1 if len(rows) else np.zeros(0, int)
+
+
 def with_values(matrix: Matrix, values: np.ndarray) -> Matrix:
     """The same stored entries with other values."""
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)

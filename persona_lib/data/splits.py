@@ -14,7 +14,7 @@ import pandas as pd
 from persona_lib.data import matrices
 from persona_lib.data.dataset import MIN_LIKES, Dataset, check_dataset
 from persona_lib.data.matrices import Matrix
-from persona_lib.errors import InputError, check_choice, check_whole
+from persona_lib.errors import InputError, check_choice, check_whole, option
 
 VALIDATION_USERS = 4000
 _MOST_IDS = 10  # that one person is taken to have
@@ -22,7 +22,7 @@ _MOST_IDS = 10  # that one person is taken to have
 
 @dataclass(frozen=True)
 class Fold:
-    """Test users at `rows` of the data. `position` is each like's place in its user's shuffle."""
+    """Test users at `rows` of the data. `position` is each like's place in its user's order."""
 
     data: Dataset
     rows: np.ndarray
@@ -79,13 +79,20 @@ def make_folds(
     train_on: str = "all",
     seed: int = 0,
     people: np.ndarray | None = None,
+    order: str = "random",
 ) -> list[Fold]:
     """Deal the users with `min_likes` or more into folds. `train_on="eligible"` drops the others' likes.
 
     Users with one number in `people` share a fold, and those with −1 are in none. The default is `twins`.
+    With `order="time"` a user's earliest likes come first, and the shuffle only breaks ties.
     """
     check_dataset(data)
     check_choice("train_on", train_on, ("all", "eligible"))
+    check_choice("order", order, ("random", "time"))
+    if order == "time":
+        _check_times(data)
+    elif data.domain.times is not None:  # so that no training set pays for keeping them
+        data = replace(data, domains=data.domains | {data.target: replace(data.domain, times=None)})
     check_whole("folds", folds, 2)
     check_whole("min_likes", min_likes, check_whole("pool", pool) + 1)
     sizes = matrices.row_sizes(data.likes)
@@ -102,17 +109,40 @@ def make_folds(
     dealt = np.argsort(user_keys, kind="stable")
     places = pd.factorize(people[eligible[dealt]])[0]
     places = places if places.max() >= folds - 1 else np.arange(len(places))  # no fold may be empty
+    times = matrices.with_values(data.likes, data.domain.times_of(data.likes)) if order == "time" else None
     result = []
     for fold in range(folds):
         members = np.sort(dealt[places % folds == fold])
         likes = data.likes[eligible[members]]
         user = matrices.row_of_entries(likes)
         shuffle = pd.util.hash_array(user_keys[members][user] + 3 * item_keys[likes.indices])
-        order = np.argsort(user.astype(np.uint64) << np.uint64(40) | shuffle >> np.uint64(24))
+        if times is None:
+            turns = np.argsort(user.astype(np.uint64) << np.uint64(40) | shuffle >> np.uint64(24))
+        else:
+            turns = np.lexsort((shuffle, times[eligible[members]].data, user))
         position = np.empty(likes.nnz, np.int32)
-        position[order] = np.arange(likes.nnz) - likes.indptr[user]
+        position[turns] = np.arange(likes.nnz) - likes.indptr[user]
         result.append(Fold(data, eligible[members], likes, position, pool))
     return result
+
+
+def _check_times(data: Dataset) -> None:
+    needs = f"{option('order', 'time')} needs the time of every like"
+    if data.domain.time_fault:
+        raise InputError(f"{needs}. {data.domain.time_fault}")
+    if data.domain.times is None:
+        raise InputError(
+            f"{needs}, and {data.name} has no times. Read a log with a column 'timestamp', or name "
+            f"the column with {option('columns', {'time': 'its name'})}."
+        )
+    times = data.domain.times_of(data.likes)
+    if gaps := np.isnan(times).sum():
+        raise InputError(
+            f"{needs}, and {gaps:,} of {len(times):,} have none. Fill them in, or drop those rows."
+        )
+    same_user = np.diff(matrices.row_of_entries(data.likes)) == 0
+    if same_user.any() and not np.diff(times)[same_user].any():
+        raise InputError(f"{needs}, but each user's likes all have one time, which puts them in no order.")
 
 
 def twins(data: Dataset) -> np.ndarray:
@@ -149,7 +179,12 @@ def _score_keys(data: Dataset) -> np.ndarray:
 
 
 def validation_folds(
-    data: Dataset, seed: int, most_users: int = VALIDATION_USERS, folds: int = 5, min_likes: int = MIN_LIKES
+    data: Dataset,
+    seed: int,
+    most_users: int = VALIDATION_USERS,
+    folds: int = 5,
+    min_likes: int = MIN_LIKES,
+    order: str = "random",
 ) -> list[Fold]:
     """Folds inside the training data, for choosing settings; none if there are too few users to try.
 
@@ -163,7 +198,7 @@ def validation_folds(
     min_likes = int(np.clip(sizes[busiest], 2, max(min_likes, 2)))
     if (sizes >= min_likes).sum() < folds:
         return []
-    every = make_folds(data, folds, min_likes // 2, min_likes, seed=seed + 1)
+    every = make_folds(data, folds, min_likes // 2, min_likes, seed=seed + 1, order=order)
     wanted = every[: max(1, most_users // len(every[0].rows))]
     return [first_users(fold, most_users) for fold in wanted]
 

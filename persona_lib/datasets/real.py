@@ -88,14 +88,16 @@ def pers_bias_split(seed: int = 0) -> Dataset:
 
 
 def personality_2018() -> Dataset:
-    """MovieLens ratings from 0.5 to 5. Where a person rated a film twice, the later rating stands."""
+    """MovieLens ratings from 0.5 to 5. A film rated twice has the later rating, and the earlier time."""
     with PERSONALITY_2018.opened() as path:
         people = _member(path, "personality-isf2018/personality-data.csv", dtype={"userid": str})
         scores = people.drop_duplicates("userid").set_index("userid")
         traits = on_paper_scale(scores.assign(neuroticism=8 - scores["emotional_stability"]), (1, 7))
         ratings = _member(path, "personality-isf2018/ratings.csv", dtype={"useri": str})
-        rows = ratings.sort_values("tstamp", kind="stable")[["useri", "movie_id", "rating"]]
-    rows = rows.set_axis(["user", "item", "value"], axis=1).drop_duplicates(["user", "item"], keep="last")
+        rows = ratings[["useri", "movie_id", "rating"]].set_axis(["user", "item", "value"], axis=1)
+        rows["time"] = pd.to_datetime(ratings["tstamp"].str.strip()).astype("datetime64[s]").astype("int64")
+    pairs = rows.sort_values("time", kind="stable").groupby(["user", "item"], as_index=False)
+    rows = pairs.agg({"value": "last", "time": "first"})
     return build_dataset(
         {"movies": Log(rows, "ratings", (0.5, 5.0))},
         traits,

@@ -1,4 +1,7 @@
-"""Intervals and paired tests over users."""
+"""Intervals and paired tests over users.
+
+Results that are indexed by user and "seed" come from several runs, and vary with both.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,9 +20,44 @@ Estimate = tuple[float, float, float]  # a value, and the ends of its interval
 def mean_interval(values: ArrayLike, level: float = LEVEL) -> tuple[Any, Any, Any]:
     """The mean over users (axis 0, skipping NaN) with the ends of its t interval."""
     table = pd.DataFrame(np.asarray(values, dtype=float))
-    mean, reach = table.mean().to_numpy(), interval_reach(table.sem(), table.count(), level)
+    error, freedom = table.sem(), table.count() - 1
+    if (index := _by_seed(values)) is not None:
+        error, freedom = np.transpose([_pooled_error(table[column].set_axis(index)) for column in table])
+    mean, reach = table.mean().to_numpy(), interval_reach(error, freedom + 1, level)
     ends = mean, mean - reach, mean + reach
     return tuple(float(end[0]) for end in ends) if np.ndim(values) == 1 else ends  # type: ignore[return-value]
+
+
+def _by_seed(values: ArrayLike) -> pd.MultiIndex | None:
+    index = getattr(values, "index", None)
+    return index if isinstance(index, pd.MultiIndex) and index.names[1:] == ["seed"] else None
+
+
+def _pooled_error(values: pd.Series) -> tuple[float, float]:
+    """A mean's standard error with users and seeds as crossed random effects, and Satterthwaite's freedom.
+
+    The users' means and the seeds' means each vary with their own effect and with the noise, which must be
+    counted once. Seeds that agree better than the noise allows do not make the error smaller.
+    """
+    values = values.dropna()
+    units, seeds = (pd.factorize(codes)[0] for codes in values.index.codes)
+    freedom = np.array([units.max(initial=0), seeds.max(initial=0)])
+    if not freedom.all():
+        return np.nan, np.nan
+    centred, count = values.to_numpy() - values.mean(), len(values)
+
+    def within(groups: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        return numbers - (np.bincount(groups, numbers) / np.bincount(groups))[groups]
+
+    squares = np.array([np.sum(np.bincount(groups, centred) ** 2) for groups in (units, seeds)])
+    parts = squares / count**2 * (freedom + 1) / freedom
+    noise = np.sum(within(seeds, within(units, centred)) ** 2) / max(count - freedom.sum() - 1, 1) / count
+    if values.index.names[0] == "fold":
+        # Each seed deals the same people anew, so its folds are no new sample: they err as one run's do.
+        parts[0], noise = np.sum(within(seeds, centred) ** 2) / count / freedom[0], 0
+    variance = parts[0] + max(parts[1] - noise, 0)
+    satterthwaite = variance**2 / np.sum(parts**2 / freedom) if variance else 0
+    return np.sqrt(variance), max(satterthwaite, freedom.min())
 
 
 def interval_reach(error: ArrayLike, users: ArrayLike, level: float = LEVEL) -> np.ndarray:
@@ -84,19 +122,33 @@ def _paired_test(first: ArrayLike, second: ArrayLike, level: float) -> dict[str,
     if np.shape(first) != np.shape(second):
         raise InputError("Paired results must be equally long, with one value per user.")
     both = np.column_stack([first, second]).astype(float)
-    ours, theirs = both[~np.isnan(both).any(axis=1)].T
-    differences = ours - theirs
+    known, index = ~np.isnan(both).any(axis=1), _by_seed(first)
+    ours, theirs = both[known].T
+    differences = by_user = ours - theirs
     difference, low, high = mean_interval(differences, level)
-    if len(differences) < 2:
+    mean, base = mean_interval(ours)[0], mean_interval(theirs)[0]
+    error, freedom, share = pd.Series(differences).sem(), len(differences) - 1.0, None
+    if index is not None and len(differences) > 1:
+        pooled = pd.Series(differences, index[known])
+        by_user, (error, freedom) = pooled.groupby(level=0).mean().to_numpy(), _pooled_error(pooled)
+        difference, low, high = mean_interval(pooled, level)
+        # Fieller's interval widens by as much as that of the difference which the ratio leaves over.
+        left = pd.Series(ours * base - theirs * mean, pooled.index)
+        reach = mean_interval(left, level)[2] - left.mean()
+        share = (reach / interval_reach(left.std(), len(left), level)) ** 2 if left.std() else None
+    if len(by_user) < 2:
         p = effect_size = np.nan
     elif np.ptp(differences) < 1e-12:  # no spread, so t is undefined: all users agree
         p, effect_size = (1.0, 0.0) if abs(difference) < 1e-12 else (0.0, np.sign(difference) * np.inf)
     else:
-        p, effect_size = stats.ttest_rel(ours, theirs).pvalue, difference / differences.std(ddof=1)
-    mean, base = mean_interval(ours)[0], mean_interval(theirs)[0]
-    ratio, ratio_low, ratio_high = ratio_interval(ours, theirs, level)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            p, effect_size = (
+                2 * stats.t.sf(abs(difference) / error, freedom),
+                difference / by_user.std(ddof=1),
+            )
+    ratio, ratio_low, ratio_high = ratio_interval(ours, theirs, level, share)
     return {
-        "users": len(differences),
+        "users": len(by_user),
         "first": mean,
         "second": base,
         "difference": difference,

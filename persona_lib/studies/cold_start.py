@@ -8,7 +8,7 @@ from persona_lib.data.splits import VALIDATION_USERS, Fold
 from persona_lib.errors import check_whole
 from persona_lib.models.base import Recommender
 from persona_lib.models.ranking import LIST_LENGTH
-from persona_lib.studies import metrics
+from persona_lib.studies.metrics import ACCURACY, Metrics, check_metrics
 from persona_lib.studies.protocol import (
     Control,
     Measured,
@@ -18,6 +18,7 @@ from persona_lib.studies.protocol import (
     with_controls,
 )
 from persona_lib.studies.results import Study
+from persona_lib.studies.seeds import over_seeds
 from persona_lib.studies.tuning import Space, is_tunable, tune
 
 
@@ -25,7 +26,7 @@ def cold_start_study(
     data: Dataset,
     models: Mapping[str, Recommender],
     sizes: Iterable[int] | None = None,
-    seed: int = 0,
+    seed: int | Iterable[int] = 0,
     *,
     mode: str = "refit",
     control: Control = False,
@@ -37,6 +38,8 @@ def cold_start_study(
     min_likes: int = MIN_LIKES,
     train_on: str = "all",
     n: int = LIST_LENGTH,
+    metrics: Metrics = ACCURACY,
+    order: str = "random",
 ) -> Study:
     """Measure each model as the test users' likes are revealed one by one. The models are left as they are.
 
@@ -49,30 +52,39 @@ def cold_start_study(
     For each fold, `settings["models"]` then has the chosen model, and `settings["edges"]` names any settings
     whose search ended on an edge.
     `train_on="eligible"` trains only on users with `min_likes` or more, as the paper's tables suggest.
-    Lists have `n` items.
+
+    Lists have `n` items. `metrics` are names, such as "ndcg", or functions of `studies.Lists`, and `trials`
+    tune for the first. `order="time"` reveals each user's first likes, and judges on the later ones. Given
+    a list as `seed`, the study runs once for each, with that added to the models' own seeds, and is pooled.
     """
+    if isinstance(seed, Iterable):
+        return over_seeds(cold_start_study, locals())
     check_methods(models, Recommender, "MostPopular")
+    chosen = check_metrics(metrics)
     check_whole("trials", trials)
     variants = with_controls(models, control, data)
     settings: dict[str, Any] = {"seed": seed, "mode": mode, "trials": trials, "folds": folds, "pool": pool}
     settings |= {
-        "n": check_whole("n", n, 1, 1000),
+        "n": n,
+        "order": order,
         "min_likes": min_likes,
         "train_on": train_on,
         "models": {name: [] for name in variants},
     }
     if trials:
         settings["edges"] = {name: [] for name, variant in variants.items() if is_tunable(variant.model)}
+    tuning = {key: settings[key] for key in ("seed", "min_likes", "n", "order")}
+    tuning |= {"validation_users": validation_users, "metrics": dict(list(chosen.items())[:1])}
 
     def measure(fold: Fold, fold_seed: int, sizes: list[int]) -> Iterator[Measured]:
         for name, variant in variants.items():
             model, given = variant.model, variant.fold(fold, fold_seed)
             if trials and is_tunable(model):
                 training = given.training(given.revealed(0))
-                model, table = tune(model, training, trials, sizes, space, seed, validation_users, min_likes)
+                model, table = tune(model, training, trials, sizes, space, **tuning)
                 settings["edges"][name].append(table["edge"][0])
             settings["models"][name].append(repr(model))
-            for size, measures, lists in measure_fold(model, given, sizes, mode, fold_seed, n):
-                yield name, size, measures, metrics.spread(lists, base=2)
+            for size, measures, _ in measure_fold(model, given, sizes, mode, fold_seed, n, chosen):
+                yield name, size, measures
 
-    return run_study("model", variants, data, sizes, settings, measure)
+    return run_study("model", variants, data, sizes, chosen, settings, measure)

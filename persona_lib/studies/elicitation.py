@@ -11,14 +11,23 @@ from persona_lib.data.dataset import MIN_LIKES, Dataset, check_dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.data.splits import Fold
 from persona_lib.elicitation.base import Strategy
-from persona_lib.errors import check_choice, check_whole
+from persona_lib.errors import InputError, check_choice, check_whole
 from persona_lib.models.base import Recommender
 from persona_lib.models.factorisation.model import ImplicitMF
 from persona_lib.models.persona.model import PersonaRecommender
-from persona_lib.models.ranking import rank
-from persona_lib.studies import metrics
+from persona_lib.models.ranking import LIST_LENGTH, rank
+from persona_lib.studies.metrics import (
+    ACCURACY,
+    NOVELTY,
+    Metrics,
+    average_popularity,
+    check_metrics,
+    spread,
+    within,
+)
 from persona_lib.studies.protocol import Control, Learner, Measured, check_methods, run_study, with_controls
 from persona_lib.studies.results import Study
+from persona_lib.studies.seeds import over_seeds
 
 PROTOCOLS = ("paper", "interview")
 
@@ -49,10 +58,6 @@ class Rules:
             askable, ~askable, matrices.binary(fold.likes), test, seed, lows[fold.rows] if lows.nnz else None
         )
 
-    def judge(self, learner: Learner, **refusals: Matrix) -> dict[str, np.ndarray]:
-        scorer = learner.model.scorer(learner.profiles(**refusals))
-        return metrics.accuracy(scorer, learner.known, self.test, self.seed, self.ranked)[0]
-
     def refusals(self, missed: Matrix) -> dict[str, Matrix]:
         """What people say to the questions that found no like."""
         if self.lows is None:
@@ -73,7 +78,7 @@ def interview(
             asker = asker.fork()
             asker.tell(known)
         scorer = asker.model.scorer(asker.profiles(likes=known, **refusals))
-        chosen, _, _ = rank(metrics.within(scorer, rules.askable), known + asked, at_once, rules.seed)
+        chosen, _, _ = rank(within(scorer, rules.askable), known + asked, at_once, rules.seed)
         new = matrices.from_lists(chosen, known.shape[1])
         known, asked = known + rules.answers.multiply(new), asked + new
         if keep_noes:
@@ -88,7 +93,7 @@ def elicitation_study(
     sizes: Iterable[int] | None = None,
     questions: int = 5,
     protocol: str = "paper",
-    seed: int = 0,
+    seed: int | Iterable[int] = 0,
     *,
     rounds: int = 1,
     recommender: Recommender | None = None,
@@ -99,6 +104,9 @@ def elicitation_study(
     pool: int = 10,
     min_likes: int = MIN_LIKES,
     train_on: str = "all",
+    n: int = LIST_LENGTH,
+    metrics: Metrics = ACCURACY,
+    order: str = "random",
 ) -> Study:
     """At each size: measure, ask `questions` in each of `rounds`, retrain the `recommender`, measure again.
 
@@ -107,11 +115,20 @@ def elicitation_study(
     catalogue and get true answers, and lists are judged on the other half. The strategies named in
     `likes_only` throw their noes away there too. The default recommender is implicit MF for "paper",
     and `PersonaRecommender`, which can use a "no", for "interview". `control` adds each strategy that uses
-    traits, asking from shuffled ones. The rest is as in `cold_start_study`.
+    traits, asking from shuffled ones. Each of the `metrics` is given `_before`, `_after` and as a `_gain`,
+    while popularity and spread are those of the questions. The rest is as in `cold_start_study`.
     """
+    if isinstance(seed, Iterable):
+        return over_seeds(elicitation_study, locals())
     check_methods(strategies, Strategy, "Entropy0")
     check_choice("protocol", protocol, PROTOCOLS)
     check_dataset(data)
+    chosen = check_metrics(metrics)
+    of_lists = {name: metric for name, metric in chosen.items() if name not in NOVELTY}
+    if not of_lists:
+        raise InputError(
+            "Popularity and spread describe the questions. Add a metric of the lists, such as 'map'."
+        )
     likes_only = [likes_only] if isinstance(likes_only, str) else list(likes_only)
     for name in likes_only:
         check_choice("strategy", name, strategies)
@@ -124,19 +141,17 @@ def elicitation_study(
     variants = with_controls(strategies, control, data)
     settings = {"protocol": protocol, "questions": questions, "rounds": rounds, "likes_only": likes_only}
     settings |= {"seed": seed, "mode": mode, "folds": folds, "pool": pool, "min_likes": min_likes}
-    settings |= {"train_on": train_on, "recommender": repr(recommender)}
+    settings |= {"train_on": train_on, "n": n, "order": order, "recommender": repr(recommender)}
     settings["strategies"] = {name: repr(variant.model) for name, variant in variants.items()}
 
     def measure(fold: Fold, fold_seed: int, sizes: list[int]) -> Iterator[Measured]:
         rules, learner = Rules.of(protocol, fold, fold_seed), Learner(recommender, fold, mode)
         askers = {name: Learner(v.model, v.fold(fold, fold_seed), mode) for name, v in variants.items()}
-        others = matrices.column_sizes(learner.model.data.likes)
         for size in sizes:
             # Before and after both start from this fit, so neither has had more training.
             previous, revealed = learner.fork(), fold.revealed(size)
             learner.tell(revealed, always=True)
-            before = rules.judge(learner)
-            popularity = others + matrices.column_sizes(revealed)
+            before, _ = learner.judge(rules.test, fold_seed, n, of_lists, rules.ranked)
             for name, asker in askers.items():
                 asker.tell(revealed)
                 keep_noes = protocol == "interview" and variants[name].name not in likes_only
@@ -144,10 +159,11 @@ def elicitation_study(
                 informed = previous.fork()
                 informed.tell(known, always=True)
                 measures = {"likes_elicited": matrices.row_sizes(known) - matrices.row_sizes(revealed)}
-                for metric, after in rules.judge(informed, **refusals).items():
+                judged, _ = informed.judge(rules.test, fold_seed, n, of_lists, rules.ranked, **refusals)
+                for metric, after in judged.items():
                     measures |= {f"{metric}_before": before[metric], f"{metric}_after": after}
                     measures[f"{metric}_gain"] = after - before[metric]
-                measures["average_popularity"] = metrics.average_popularity(asked, popularity)
-                yield name, size, measures, metrics.spread(asked, base=math.e)
+                measures["average_popularity"] = average_popularity(asked, learner.popularity)
+                yield name, size, measures | {"spread": np.array(spread(asked, base=math.e))}
 
-    return run_study("strategy", variants, data, sizes, settings, measure)
+    return run_study("strategy", variants, data, sizes, chosen, settings, measure)

@@ -11,12 +11,20 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset, check_dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.data.splits import Fold, check_sizes, make_folds
-from persona_lib.errors import InputError, check_choice
+from persona_lib.errors import InputError, check_choice, check_whole
 from persona_lib.models.base import Recommender
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.progress import progress
-from persona_lib.studies import metrics
+from persona_lib.studies.metrics import (
+    ACCURACY,
+    NOVELTY,
+    Metric,
+    Metrics,
+    accuracy,
+    check_metrics,
+    lower_is_better,
+)
 from persona_lib.studies.results import Study
 
 #: How a model learns of a test user's likes. "refit" retrains, starting from the fit at the previous size;
@@ -25,7 +33,7 @@ MODES = ("refit", "cold-refit", "fold-in")
 
 Model = TypeVar("Model", bound=Recommender)
 Control = bool | str | Iterable[str]
-Measured = tuple[str, int, dict[str, np.ndarray], float]  # a variant, a size, users' results, and the spread
+Measured = tuple[str, int, dict[str, np.ndarray]]  # a variant, a size, and each metric's values
 
 
 class Learner:
@@ -36,6 +44,12 @@ class Learner:
         self.known = fold.revealed(0)
         self.model = deepcopy(model).fit(fold.training(self.known))
         self._profiles = Profiles.of(self.model.data, fold.rows, known=mode != "fold-in")
+        self._others = matrices.column_sizes(self.model.data.likes)
+
+    @property
+    def popularity(self) -> np.ndarray:
+        """How many people are known to like each item."""
+        return self._others + matrices.column_sizes(self.known)
 
     def tell(self, known: Matrix, always: bool = False) -> None:
         """Retrain as the mode says, now that these likes are known. With none, only if `always`."""
@@ -52,19 +66,34 @@ class Learner:
         """A copy that can be told more, and leaves this one as it is."""
         return deepcopy(self, {id(shared): shared for shared in (self.fold, self.known, self._profiles)})
 
+    def judge(
+        self,
+        test: Matrix,
+        seed: int,
+        n: int,
+        metrics: Metrics,
+        ranked: np.ndarray | None = None,
+        **noes: Matrix,
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """The metrics of the test users' lists, and those lists."""
+        scorer, items = self.model.scorer(self.profiles(**noes)), self.fold.data.items
+        return accuracy(scorer, self.known, test, seed, ranked, n, metrics, items, self.popularity)
+
 
 def measure_fold(
-    model: Recommender, fold: Fold, sizes: list[int], mode: str, seed: int, n: int = LIST_LENGTH
+    model: Recommender,
+    fold: Fold,
+    sizes: list[int],
+    mode: str,
+    seed: int,
+    n: int = LIST_LENGTH,
+    metrics: Metrics = ACCURACY,
 ) -> Iterator[tuple[int, dict[str, np.ndarray], np.ndarray]]:
-    """Reveal likes size by size. Yields the size, each test user's metrics, and their lists."""
-    learner = Learner(model, fold, mode)
-    others = matrices.column_sizes(learner.model.data.likes)
+    """Reveal likes size by size. Yields the size, the metrics, and the test users' lists."""
+    learner, metrics = Learner(model, fold, mode), check_metrics(metrics) | check_metrics(NOVELTY)
     for size in sizes:  # rising, so a warm start has never seen a like that is still hidden
         learner.tell(fold.revealed(size))
-        scorer = learner.model.scorer(learner.profiles())
-        measures, lists = metrics.accuracy(scorer, learner.known, fold.held_out, seed, n=n)
-        popularity = others + matrices.column_sizes(learner.known)
-        yield size, measures | {"average_popularity": metrics.average_popularity(lists, popularity)}, lists
+        yield size, *learner.judge(fold.held_out, seed, n, metrics)
 
 
 def shuffled(name: str, block: str = "traits") -> str:
@@ -106,17 +135,22 @@ def run_study(
     variants: Mapping[str, Variant[Any]],
     data: Dataset,
     sizes: Iterable[int] | None,
+    metrics: Mapping[str, Metric],
     settings: dict[str, Any],
     measure: Callable[[Fold, int, list[int]], Iterator[Measured]],
 ) -> Study:
     """Split as `settings` say, and record what `measure` yields from each fold, its seed and the sizes."""
     check_choice("mode", settings["mode"], MODES)
-    folds = make_folds(data, *(settings[key] for key in ("folds", "pool", "min_likes", "train_on", "seed")))
+    settings["n"], settings["metrics"] = check_whole("n", settings["n"], 1, 1000), list(metrics)
+    settings["lower_is_better"] = [name for name, metric in metrics.items() if lower_is_better(metric)]
+    split = {key: settings[key] for key in ("folds", "pool", "min_likes", "train_on", "seed", "order")}
+    folds = make_folds(data, **split)
     study = Study(label, variants, check_sizes(sizes, settings["pool"]), folds, settings)
+    first_seed = settings["seed"] * len(folds)  # so that two seeds share no fold's ties or shuffles
     with progress(None, "Study", study.spreads.size) as bar:
         for number in range(len(folds)):  # a fold is popped, so that its copy of the likes is freed after it
-            for name, size, measures, spread in measure(folds.pop(0), settings["seed"] + number, study.sizes):
-                study.record(name, size, number, measures, spread)
+            for name, size, measures in measure(folds.pop(0), first_seed + number, study.sizes):
+                study.record(name, size, number, measures, float(measures.pop("spread")))
                 bar.update()
     return study
 

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from persona_lib.data import matrices
 from persona_lib.data.dataset import MIN_LIKES, Dataset, check_dataset
 from persona_lib.data.splits import VALIDATION_USERS, check_sizes, validation_folds
 from persona_lib.errors import InputError, check_whole
 from persona_lib.models.base import Recommender
+from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.models.search import Climb, Ladder, SelfTuning, Settings, Validation
 from persona_lib.progress import progress
+from persona_lib.studies.metrics import Metrics, accuracy, check_metrics, lower_is_better
 from persona_lib.studies.protocol import Model
 
 Space = Mapping[str, Sequence[Any]]
@@ -29,8 +32,14 @@ def tune(
     seed: int = 0,
     validation_users: int = VALIDATION_USERS,
     min_likes: int = MIN_LIKES,
+    *,
+    n: int = LIST_LENGTH,
+    metrics: Metrics = "map",
+    order: str = "random",
 ) -> tuple[Model, pd.DataFrame]:
-    """The unfitted model with the best MAP over `sizes`, and the table of what was tried, that one first.
+    """The unfitted model that is best over `sizes`, and the table of what was tried, that one first.
+
+    The first of the `metrics` decides, and the table has them all. `n` and `order` are as in a study.
 
     `data` must be training data; `cold_start_study(trials=...)` sees to that in each fold. Validation users
     have `min_likes` or more, where enough people do. The search moves to neighbouring settings that gain more
@@ -50,9 +59,13 @@ def tune(
             model.clone(**{name: value})  # a wrong value is refused even if the search never reaches it
     check_whole("validation_users", validation_users, 2)
     check_whole("min_likes", min_likes, 1)
+    check_whole("n", n, 1, 1000)
     check_dataset(data)
+    chosen = check_metrics(metrics)
+    goal = next(iter(chosen))
+    sign = -1 if lower_is_better(chosen[goal]) else 1
     sample = model._sample(data, quick=False) if isinstance(model, SelfTuning) else data
-    folds = validation_folds(sample, seed, validation_users, min_likes=min_likes)
+    folds = validation_folds(sample, seed, validation_users, min_likes=min_likes, order=order)
     if not folds:
         raise InputError("Too few users have two likes or more to set any aside for validation.")
     # The curves are smooth, so the ends and the middle stand for all the sizes.
@@ -60,21 +73,42 @@ def tune(
     validation = Validation(folds, sorted({wanted[0], wanted[len(wanted) // 3], wanted[-1]}), seed)
     model, ladders, starts = _plan(model, data, space)
 
+    means: dict[str, dict[str, float]] = {}
+
     def merit(settings: Settings) -> np.ndarray | None:
         bar.update()
         try:
-            return validation.ap(lambda training: model.clone(**settings).fit(training)).mean(axis=0)
+            results = _validate(model.clone(**settings), validation, n, chosen)
         except ValueError:
             if all(settings[name] in values for name, values in space.items()):
                 raise
             return None  # a list was continued past what the model takes
+        if results[goal].isna().all():
+            raise InputError(f"The metric {goal!r} is NaN for every validation user. Tune for another.")
+        means[repr(settings)] = {name: values.mean() for name, values in results.items()}
+        return sign * results[goal].fillna(results[goal].mean()).to_numpy()
 
     with progress(None, "Tuning") as bar:
         climb = Climb(merit, ladders, starts, trials)
-    results = {point: float(ap.mean()) for point, ap in climb.tried.items() if ap is not None}
-    ranked = sorted(results, key=lambda point: (point != climb.best, -results[point]))
-    rows = [climb.settings(p) | {"map": results[p], "edge": " ".join(climb.edges(p))} for p in ranked]
+    merits = {point: values.mean() for point, values in climb.tried.items() if values is not None}
+    rows = [
+        (settings := climb.settings(point)) | means[repr(settings)] | {"edge": " ".join(climb.edges(point))}
+        for point in sorted(merits, key=lambda point: (point != climb.best, -merits[point]))
+    ]
     return model.clone(**climb.settings(climb.best)), pd.DataFrame(rows)
+
+
+def _validate(model: Recommender, validation: Validation, n: int, metrics: Metrics) -> dict[str, pd.Series]:
+    """Each metric's mean over the sizes, with a value per validation user or per fold."""
+    folds = []
+    for training, stages, held_out in validation.folds:
+        fitted, sizes = model.clone().fit(training), []
+        for people in stages:
+            popularity = matrices.column_sizes(training.likes) + matrices.column_sizes(people.likes)
+            judged = people.likes, held_out, validation.seed, None, n, metrics, training.items, popularity
+            sizes.append(accuracy(fitted.scorer(people), *judged)[0])
+        folds.append({name: pd.DataFrame([size[name].ravel() for size in sizes]).mean() for name in sizes[0]})
+    return {name: pd.concat([fold[name] for fold in folds]) for name in folds[0]}
 
 
 def is_tunable(model: Recommender) -> bool:

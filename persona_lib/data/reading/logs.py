@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -10,7 +11,8 @@ import pandas as pd
 from persona_lib.data.dataset import Kind, Log
 from persona_lib.data.reading.columns import TRAIT_ROLES, VALUE_ROLES, is_unnamed, noun, plain
 from persona_lib.data.reading.limits import check_size
-from persona_lib.data.reading.table import TOTALS, YES_NO, Table, as_dates, as_numbers, distinct_text
+from persona_lib.data.reading.table import TOTALS, YES_NO, Table, as_numbers, distinct_text
+from persona_lib.data.reading.times import times_in
 from persona_lib.errors import check_choice, option, some
 from persona_lib.traits.answers import NO_VALUE
 
@@ -39,7 +41,10 @@ def logs_in(
             table, _item_columns(table, beside, layout, by_columns or not table.settings.rated), by_columns
         )
     else:
-        logs = _logs(table, *_long_rows(table, by_columns), by_columns, noes)
+        rows, kind, names = _long_rows(table, by_columns)
+        times, fault = times_in(table)
+        logs = _logs(table, rows if times is None else rows.assign(time=times), kind, names, by_columns, noes)
+        logs = {domain: replace(log, time_fault=fault) for domain, log in logs.items()}
     kind = next(iter(logs.values())).kind
     table.notes.insert(0, f"{table.label}: {count:,} rows of {kind}{', a column per item' * wide}.")
     table.note_rest(of_people=wide)
@@ -357,13 +362,11 @@ def _settle_repeats(table: Table, rows: pd.DataFrame, kind: Kind) -> pd.DataFram
         return rows
     involved = pd.Series(pairs).isin(repeated).to_numpy()
     again = rows[involved].assign(pair=pairs[involved], place=np.flatnonzero(involved))
-    if time := table.find("time"):
-        codes, text = distinct_text(table.cells.loc[again.index, time])
-        when = pd.Series(as_numbers(text))
-        again["when"] = (when if when.count() else as_dates(text).rank()).to_numpy(float)[codes]
-        again = again[~(again["when"] < again.groupby("pair")["when"].transform("max"))]
-        table.used.add(time)
-        table.note(f"of repeated values, the latest by {time!r} stands.")
+    if "time" in rows:
+        times = again.groupby("pair")["time"]
+        superseded = again["time"] < times.transform("max")
+        again = again.assign(time=times.transform("min"))[~superseded]
+        table.note("of repeated values, the latest stands.")
     again = again.drop_duplicates(["pair", "value"])
     if len(clash := again[again.duplicated("pair", keep=False)]):
         clash = clash[clash["pair"] == clash["pair"].iloc[0]]
@@ -374,4 +377,6 @@ def _settle_repeats(table: Table, rows: pd.DataFrame, kind: Kind) -> pd.DataFram
         )
     keep = ~involved
     keep[again["place"]] = True
+    if "time" in rows:  # a pair dates from its first row
+        rows = rows.assign(time=again["time"].reindex(rows.index).where(involved, rows["time"]))
     return rows[keep]

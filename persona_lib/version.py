@@ -1,0 +1,5 @@
+"""The installed release."""
+
+from importlib import metadata
+
+__version__ = metadata.version("persona-lib")
