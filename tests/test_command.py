@@ -6,18 +6,20 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import persona_lib as persona
 from persona_lib.cli import main
 from persona_lib.datasets.own_files import ASSUMED_SCALE, read_files
 from persona_lib.datasets.running_example import example, example_ratings
 from persona_lib.runs.folder import reserved
-from persona_lib.shipping import EXAMPLE
+from persona_lib.shipping import EXAMPLE, ROOT
 
 NAMES = ["<img src=x onerror=document.title='run'>", "=1+1", "$a^b$ & $\\frac$"]
 
@@ -309,6 +311,14 @@ def test_init_never_replaces_a_students_work(tmp_path, capsys):
     (edited := tmp_path / "notebooks/10_your_data.ipynb").write_text("mine")
     assert run("init", tmp_path) == 2
     assert edited.read_text() == "mine" and edited.name in capsys.readouterr().err
+
+
+def test_the_version_is_the_packages_and_the_citations(capsys):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    with pytest.raises(SystemExit, match="0"):
+        run("--version")
+    assert capsys.readouterr().out == f"persona {declared}\n"
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_bytes())["version"] == declared
 
 
 def test_help_imports_nothing_heavy():

@@ -162,8 +162,10 @@ def test_the_same_command_resumes_after_a_kill(sweep, stop):
     assert sweep.table()["value"].tolist() == ["2.0", "4.0"]
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_local_table(sweep, free_port):
+def test_a_dask_cluster_that_loses_a_worker_gives_the_local_table(sweep, free_port, write_notebook):
     sweep.write("seeds: [0, 1, 2]")
+    write_notebook(sweep.folder / "toy.ipynb", PARAMETERS, "import beside", CODE)
+    (sweep.folder / "beside.py").touch()
     assert sweep.run() == 0
     local = (sweep.out / "results.csv").read_bytes()
     sweep.out.rename(sweep.folder / "local")

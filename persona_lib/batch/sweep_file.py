@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import yaml
 
+from persona_lib.batch.own_code import OwnCode
 from persona_lib.errors import InputError, check_choice, some
 from persona_lib.runs.job import Job, JobMaker
 from persona_lib.runs.parameters import check_parameters
@@ -20,7 +21,7 @@ MOST_RUNS = 10_000
 _SETTINGS = ("parameters", "grid", "seeds")
 # The chapters' parameters that default to None, each with a value of the type that it takes.
 _OPTIONAL = {"users": 0, "min_likes": 0, "effect": 0.0, "shared": 0.0, "threshold": 0.0, "target": ""}
-_DATA_FILE = re.compile(r"\.(csv|tsv|xlsx?|parquet|sav|dta|jsonl)(\.\w+)?$", re.IGNORECASE)
+_DATA_FILE = re.compile(r"\.(csv|tsv|xlsx?|parquet|sav|dta|jsonl|npz)(\.\w+)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ def read_sweep(path: Path) -> list[Run]:
             raise InputError("List the notebooks to run, such as `notebooks: [03_personality_mf]`.")
         maker, shipped = JobMaker(path.parent), chapters()
         runs: dict[str, Run] = {}
+        own_code = OwnCode(path.parent)
         for entry in sweep["notebooks"]:
             entry = entry if isinstance(entry, dict) else {"notebook": entry}
             entry = _section(entry, ("notebook", *_SETTINGS))
@@ -85,8 +87,10 @@ def read_sweep(path: Path) -> list[Run]:
                 _check_files(given, maker)
                 if notebook.stem in shipped:
                     _check_chapter(given, notebook.name)
-                run = Run(maker.job(notebook, given), given, name if own else notebook.stem)
+                job = own_code.add_to(maker.job(notebook, given), own)
+                run = Run(job, given, name if own else notebook.stem)
                 runs[run.name] = run
+        own_code.check_names()
     except (InputError, yaml.YAMLError) as error:
         raise InputError(f"{path}: {error}") from error
     return list(runs.values())
@@ -127,7 +131,7 @@ def _check_chapter(given: dict[str, Any], notebook: str) -> None:
     optional = {name: given[name] for name in _OPTIONAL if given.get(name) is not None}
     check_parameters(optional, _OPTIONAL, notebook)
     for name, value in given.items():
-        if name in ("dataset", "likes_dataset") and value:
+        if name in ("dataset", "likes_dataset") and value and not str(value).lower().endswith(".npz"):
             from persona_lib.datasets.catalogue import DATASETS  # slow to import
 
             check_choice("dataset", value, DATASETS)

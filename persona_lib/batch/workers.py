@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from typing import Any
 
 from persona_lib.errors import InputError
+from persona_lib.progress import reporting
 from persona_lib.runs.job import Job, Outcome
 
 Finished = Iterator[tuple[str, Outcome]]
@@ -17,9 +19,9 @@ def cores() -> int:
     return min(usable, int(os.environ.get("NUMBA_NUM_THREADS") or usable))
 
 
-def _attempt(job: Job, threads: int, scratch: Path | None = None) -> Outcome:
+def _attempt(name: str, job: Job, threads: int, scratch: Path | None = None) -> Outcome:
     try:
-        return job.run(threads, scratch_in=scratch)
+        return job.run(threads, name, scratch)
     except Exception as error:  # whatever it was, the other runs go on
         return Outcome({}, f"{type(error).__name__}: {error}")
 
@@ -30,7 +32,9 @@ def run_locally(jobs: Mapping[str, Job], at_once: int | None = None, scratch: Pa
     threads = max(1, cores() // workers)
     # These threads only wait for kernels. Unlike an executor's, they do not hold up an interrupted process.
     with ThreadPool(workers) as pool:
-        yield from pool.imap_unordered(lambda name: (name, _attempt(jobs[name], threads, scratch)), jobs)
+        yield from pool.imap_unordered(
+            lambda name: (name, _attempt(name, jobs[name], threads, scratch)), jobs
+        )
 
 
 def run_on_dask(jobs: Mapping[str, Job], scheduler: str) -> Finished:
@@ -43,8 +47,9 @@ def run_on_dask(jobs: Mapping[str, Job], scheduler: str) -> Finished:
         client = Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {scheduler}. Check the address ({error}).") from error
-    with client:
-        names = {client.submit(_attempt, job, 1, pure=False): name for name, job in jobs.items()}
+    names: dict[Any, str] = {}
+    with client, reporting(lambda: f"Waiting for the cluster: {len(names):,} of {len(jobs):,} runs are left"):
+        names = {client.submit(_attempt, name, job, 1, pure=False): name for name, job in jobs.items()}
         for future in as_completed(list(names), loop=client.loop):
             try:
                 outcome = future.result()

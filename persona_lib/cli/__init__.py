@@ -17,6 +17,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(command_parser().parse_args(arguments))
     command = options.pop("command")
     os.environ[IN_COMMAND] = "" if command == "run" else command  # a sweep file spells options as Python does
+    # nbformat imports jsonschema, which would spend seconds on a grammar of addresses that no notebook needs.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         return import_module(f"persona_lib.cli.{command}").main(**options)
     except BrokenPipeError:  # the reader, such as `head`, has had enough

@@ -5,12 +5,12 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 
+from persona_lib.cli.saved import open_saved
 from persona_lib.elicitation.adaptive import AdaptiveInterview
 from persona_lib.errors import InputError, check_whole
 from persona_lib.models.persona.model import PersonaRecommender
 from persona_lib.onboarding.interview import Interview
 from persona_lib.onboarding.questions import SKIP, Question
-from persona_lib.storage.loading import load
 
 _UNDO, _QUIT = "undo", "quit"
 # What could move the cursor, break a line or turn the text around.
@@ -18,12 +18,18 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def main(
-    model: str, questions: int, n: int, costs: Mapping[str, str] | None, exclude: Sequence[str], form: bool
+    model: str,
+    questions: int,
+    n: int,
+    costs: Mapping[str, str] | None,
+    exclude: Sequence[str],
+    form: bool,
+    classes: Sequence[str],
 ) -> int:
     check_whole("--questions", questions, 0, 1000)
     check_whole("-n", n, least=1)
     prices = {name: _cost(name, text) for name, text in (costs or {}).items()}
-    interview = _open(model)
+    interview = _open(model, classes)
     # What the model's owner ruled out stays ruled out.
     interview = interview.asking({**(interview.costs or {}), **prices}, [*interview.exclude, *exclude])
     if form:
@@ -46,8 +52,8 @@ def _cost(name: str, text: str) -> float:
         raise InputError(f"The cost of {name} must be a number, not {text!r}.") from None
 
 
-def _open(path: str) -> Interview:
-    saved = load(path)
+def _open(path: str, classes: Sequence[str]) -> Interview:
+    saved = open_saved(path, classes)
     model = saved.model if isinstance(saved, AdaptiveInterview) else saved
     if not isinstance(model, PersonaRecommender):
         raise InputError(

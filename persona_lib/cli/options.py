@@ -37,6 +37,24 @@ class _ByTable(argparse.Action):
         setattr(options, self.dest, tables)
 
 
+class _Version(argparse.Action):
+    """argparse's own action needs the number in advance, and looking it up would slow every command."""
+
+    def __call__(self, parser: Any, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"persona {version('persona-lib')}")
+        parser.exit()
+
+
+def _add_model(command: argparse.ArgumentParser) -> None:
+    command.add_argument("model", help="such as the model.npz that study writes")
+    own = "a class of your own that the model needs"
+    command.add_argument(
+        "--class", action="append", default=[], dest="classes", metavar="MODULE:CLASS", help=own
+    )
+
+
 def _yes_or_no(text: str) -> bool:
     if text not in _YES_NO:
         raise argparse.ArgumentTypeError("give yes or no")
@@ -71,6 +89,9 @@ def command_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="persona", description="What does knowing a new user's personality buy a recommender?"
     )
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version"
+    )
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -95,7 +116,7 @@ def command_parser() -> argparse.ArgumentParser:
     add("--target", metavar="DOMAIN", help="the domain to recommend in, if the file has several")
 
     recommend = command("recommend", "make lists for newcomers from a saved model")
-    recommend.add_argument("model", help="such as the model.npz that study writes")
+    _add_model(recommend)
     recommend.add_argument(
         "traits", nargs="?", help="the newcomers' scores, answers or attributes, a row each"
     )
@@ -105,8 +126,9 @@ def command_parser() -> argparse.ArgumentParser:
     recommend.add_argument("--out", type=Path, metavar="FILE", help="a new CSV file (default: print it)")
     _add_reading_options(recommend, "the model's")
 
-    add = command("interview", "answer a saved model's questions, and get a list").add_argument
-    add("model", help="such as the model.npz that study writes")
+    interview = command("interview", "answer a saved model's questions, and get a list")
+    _add_model(interview)
+    add = interview.add_argument
     add("--questions", type=int, default=5, metavar="N", help="the most to ask (default: 5)")
     add("-n", type=int, default=10, help="items in the list (default: 10)")
     add("--cost", action=_Pairs, dest="costs", metavar="NAME=X", help="such as attributes=3 (default: 1)")

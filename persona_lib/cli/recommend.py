@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
 
+from persona_lib.cli.saved import open_saved
 from persona_lib.data.attributes import is_category
 from persona_lib.data.dataset import TABLES, Dataset, Domain, Log
 from persona_lib.data.reading.columns import plain
@@ -18,7 +20,6 @@ from persona_lib.data.reading.people import attributes_in, find_people, number_p
 from persona_lib.data.reading.table import Table
 from persona_lib.errors import InputError, check_choice, check_whole, some
 from persona_lib.models.base import FEEDBACK, Recommender
-from persona_lib.storage.loading import load
 from persona_lib.storage.writing import check_writable, csv_bytes, write_table
 
 
@@ -27,7 +28,8 @@ def main(out: Path | None, **options: Any) -> int:
         if out.exists():
             raise InputError(f"{out} exists. Remove it, or choose another file with --out.")
         check_writable(out.parent)
-    lists, notes = lists_for_files(**options)
+    with redirect_stdout(sys.stderr):  # what a user's model prints must not end up in the table
+        lists, notes = lists_for_files(**options)
     for note in notes:
         print(note, file=sys.stderr)
     if out:
@@ -46,6 +48,7 @@ def lists_for_files(
     sources: Mapping[str, str] | None = None,
     trait_scale: Sequence[float] | None = None,
     questionnaire: str | None = None,
+    classes: Sequence[str] = (),
     **options: Any,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Everyone named in any file gets a list. Gives those, and notes on what was assumed or left out."""
@@ -53,7 +56,7 @@ def lists_for_files(
     files = {"likes": likes, "traits": traits, "attributes": attributes, **(sources or {})}
     if not (given := {name: file for name, file in files.items() if file}):
         raise InputError("Name a file of the newcomers' traits, or give --attributes, --likes or --source.")
-    fitted = load(model)
+    fitted = open_saved(model, classes)
     if not isinstance(fitted, Recommender):
         raise InputError(f"{model} holds a {type(fitted).__name__}, not a model. Give a study's model.npz.")
     data, known, users = fitted.described_by, dict[str, Any](), dict[str, pd.Index]()

@@ -9,7 +9,6 @@ import nbformat
 from persona_lib.errors import InputError
 from persona_lib.runs.folder import OutputFolder, reserved
 from persona_lib.runs.job import RUN_FILES, JobMaker, Outcome
-from persona_lib.runs.pages import is_noise
 from persona_lib.runs.parameters import tagged
 from persona_lib.shipping import chapters
 
@@ -28,11 +27,13 @@ def main(out: Path, **options: Any) -> int:
     job = JobMaker(Path()).job(chapters()["10_your_data"], given)
     OutputFolder(out).check_free(RUN_FILES)
     with reserved(out) as scratch:
-        outcome = job.run(progress=sys.stderr.isatty(), scratch_in=scratch)
+        outcome = job.run(label="Study", scratch_in=scratch)
         return _publish(outcome, job.key, out)
 
 
 def _publish(outcome: Outcome, key: str, out: Path) -> int:
+    from persona_lib.runs.pages import is_noise  # imported by now, while the kernel started
+
     folder = OutputFolder(out)
     if outcome.error.startswith("InputError: "):
         raise InputError(outcome.error.removeprefix("InputError: "))

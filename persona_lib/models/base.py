@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -18,7 +18,8 @@ from persona_lib.errors import InputError, check_choice, check_whole, some
 from persona_lib.models.newcomers import Items, Traits, many_newcomers, one_newcomer
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer, rank
-from persona_lib.storage.format import Saveable
+from persona_lib.models.relearning import learn_again, leave_out
+from persona_lib.storage.format import Saveable, is_storable
 
 MOST_LISTED = 100_000_000
 FEEDBACK = ("likes", "dislikes")
@@ -133,6 +134,12 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
         """Write to one file, atomically. With `newcomers_only`, the file holds no row of any user."""
         Saveable.save(self._for_newcomers() if newcomers_only else self, path)
 
+    def _to_save(self) -> dict[str, Any]:
+        return super()._to_save() if self.is_built_in else leave_out(self, super()._to_save())
+
+    def _on_load(self) -> None:
+        learn_again(self)
+
     def forget_users(self) -> None:
         """Replace whatever holds a row per user, apart from `data`. Implement it for `newcomers_only`."""
 
@@ -140,6 +147,9 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
         if not self.is_built_in and "forget_users" not in vars(type(self)):
             raise InputError(f"{type(self).__name__} may hold users' rows. Implement forget_users for it.")
         model, nobody = copy(self), np.zeros(len(self.data.users), bool)
+        if not self.is_built_in:  # its forget_users may reach into an estimator that is still in use
+            own = {name: part for name, part in vars(self).items() if name not in self.saved_fields}
+            vars(model).update(deepcopy({name: part for name, part in own.items() if is_storable(part)}))
         model.forget_users()
         data = replace(self.data, attributes=without_rare_names(self.data.attributes), notes=())
         model._data = data.with_users(nobody)

@@ -54,7 +54,7 @@ def own_models(parameter: Any) -> dict[str, Recommender]:
             raise InputError(f"{name} cannot be made with the settings {settings!r}: {error}.") from error
         short = name.partition(":")[2]
         namesakes = {other for other, _ in wanted if str(other).endswith(f":{short}")}
-        label = name if len(namesakes) > 1 or short in persona_lib.__all__ else short
+        label = name if len(namesakes) > 1 or short in dir(persona_lib) else short
         if settings:
             label += f"({', '.join(f'{key}={value!r}' for key, value in settings.items())})"
         models[label] = kind(**settings)

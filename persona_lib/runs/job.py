@@ -31,7 +31,9 @@ RUN_FILES = (
     "record.json",
     "model.npz",
     "figures/*.png",
+    "figures/*.pdf",
     "results/*.csv",
+    "results/*.tex",
 )
 _PACKAGES = ("persona-lib", "numpy", "scipy", "pandas", "numba", "matplotlib", "papermill")
 
@@ -52,13 +54,14 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Job:
-    """A notebook, its parameters, and the checksums of its input files and of this library."""
+    """A notebook, its parameters, and the checksums of its input files and modules, and of this library."""
 
     name: str
     notebook: NotebookNode
     parameters: dict[str, Any]
     inputs: dict[str, str]
     library: str
+    imports_from: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -66,12 +69,9 @@ class Job:
         parts = [[cell.source for cell in self.notebook.cells], self.parameters, self.inputs, self.library]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
-    def run(
-        self, threads: int | None = None, progress: bool = False, scratch_in: Path | None = None
-    ) -> Outcome:
+    def run(self, threads: int | None = None, label: str = "", scratch_in: Path | None = None) -> Outcome:
         """Execute in an empty folder, so that an attempt that is killed leaves nothing among the results."""
-        from persona_lib.runs.kernel import execute  # slow to import, and a finished sweep needs neither
-        from persona_lib.runs.pages import report
+        from persona_lib.runs.kernel import execute  # slow to import, and a finished sweep does without
 
         if library_checksum() != self.library:
             return Outcome({}, "This worker has another persona_lib. Install the same on every machine.")
@@ -80,10 +80,14 @@ class Job:
                 return Outcome({}, f"{path} has changed since the start, or this worker cannot see it.")
         started, clock = datetime.now(UTC), time.monotonic()
         with tempfile.TemporaryDirectory(prefix="persona-", dir=scratch_in) as scratch:
-            executed, error = execute(self.notebook, self.parameters, Path(scratch), threads, progress)
+            executed, error = execute(
+                self.notebook, self.parameters, Path(scratch), threads, label or self.name, self.imports_from
+            )
             files = files_in(Path(scratch))
         if error:
             return Outcome({"failed.ipynb": files["notebook.ipynb"]}, error)
+        from persona_lib.runs.pages import report
+
         record = self._record(started, time.monotonic() - clock)
         files["record.json"] = json.dumps(record, indent=2, ensure_ascii=False).encode()
         files["report.html"] = report(executed, record).encode()

@@ -1,6 +1,8 @@
 """The saved-file format: a zip of NumPy arrays and one JSON document, with no pickle. See docs/saving.md."""
 
 import json
+import os
+import sys
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,10 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from persona_lib.errors import InputError, some
+from persona_lib.errors import IN_COMMAND, InputError, option, some
 from persona_lib.storage.writing import atomic_path
 
 FORMAT_VERSION = 2
+#: Other libraries, whose estimators are saved as their attributes.
+LIBRARIES = ("implicit", "sklearn")
+_SCALARS = (type(None), bool, str, int, float)
+_CONTAINERS = (np.ndarray, list, tuple, dict, pd.DataFrame)
 KINDS: dict[str, type["Saveable"]] = {}
 
 
@@ -38,11 +44,35 @@ class Saveable:
         with atomic_path(path) as draft, draft.open("wb") as file:
             np.savez(file, document=np.frombuffer(document.encode(), np.uint8), **arrays)
 
+    def _to_save(self) -> dict[str, Any]:
+        kind = type(self)
+        own = [] if kind.is_built_in else vars(self)
+        kept = (name for name in own if not isinstance(getattr(kind, name, 0), cached_property))
+        return {name: getattr(self, name, None) for name in (*kind.saved_fields, *kept)}
+
+    def _on_load(self) -> None:
+        """Make again whatever `_to_save` left out."""
+
 
 def kind_named(tag: str) -> type[Saveable]:
     if tag not in KINDS:
-        raise InputError(f"The file holds a {tag}. Import that class before loading it.")
+        module, _, name = tag.rpartition(".")
+        module = "MODULE" if module == "__main__" else module
+        remedy = f"pass it: persona.load(path, {name})"
+        if os.environ.get(IN_COMMAND):
+            remedy = f"name it with {option('class', f'{module}:{name}')}"
+        raise InputError(
+            f"The file holds a {tag!r}, and no file can import a class. If it is yours, {remedy}."
+        )
     return KINDS[tag]
+
+
+def estimator_named(module: str, name: str) -> Any:
+    """An estimator's class from one of `LIBRARIES`, if the user's code has imported it. Else None."""
+    if module.partition(".")[0] not in LIBRARIES or module not in sys.modules:
+        return None
+    kind = vars(sys.modules[module]).get(name)
+    return kind if isinstance(kind, type) and kind.__module__ == module and hasattr(kind, "fit") else None
 
 
 def restore(tag: str, fields: dict[str, Any]) -> Any:
@@ -53,15 +83,33 @@ def restore(tag: str, fields: dict[str, Any]) -> Any:
         raise ValueError(f"its {tag} differs from this release's in {some(wrong)}")
     restored = object.__new__(kind)
     vars(restored).update({name: getattr(kind, name, None) for name in kind.saved_fields} | fields)
+    restored._on_load()
     return restored
 
 
-def _encode(value: Any, arrays: dict[str, Any]) -> Any:
-    def tagged(tag: str, *parts: Any) -> dict[str, list[Any]]:
-        return {tag: [_encode(part, arrays) for part in parts]}
+def is_storable(value: Any) -> bool:
+    """Whether a part of a user's object would come back from a file as it is."""
+    try:
+        _encode(value, {}, own=True)
+    except (InputError, RecursionError):
+        return False
+    return True
 
+
+def _encode(value: Any, arrays: dict[str, Any], own: bool = False) -> Any:
+    """A node of the document. What a user's `own` object holds must keep its very type."""
+
+    def tagged(tag: str, *parts: Any) -> dict[str, list[Any]]:
+        return {tag: [_encode(part, arrays, own) for part in parts]}
+
+    kind = type(value)
+    if isinstance(value, Saveable):
+        own = not kind.is_built_in
+        return tagged("object", kind.saved_tag, value._to_save())
     if isinstance(value, np.generic):
-        return value.item()
+        return tagged("scalar", np.asarray(value)) if own else value.item()
+    if own and _would_change(value):
+        raise _refusal(value)
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, np.ndarray):
@@ -75,6 +123,10 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
         return tagged("dict", *value.items())
     if isinstance(value, sparse.csr_array):
         return tagged("csr", value.data, value.indices, value.indptr, value.shape)
+    if isinstance(value, sparse.csr_matrix):
+        return tagged("csr-matrix", sparse.csr_array(value))
+    if isinstance(value, np.dtype) and value.kind in "biuf":
+        return tagged("dtype", value.name)
     if isinstance(value, pd.Categorical):
         return tagged("categories", value.codes, value.categories)
     if isinstance(value, pd.Index):
@@ -84,12 +136,27 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, pd.DataFrame):
         columns = {name: c.array if c.dtype == "category" else c.to_numpy() for name, c in value.items()}
         return tagged("frame", columns, value.index)
-    if isinstance(value, Saveable):
-        kind = type(value)
-        own = [] if kind.is_built_in else vars(value)
-        names = [
-            *kind.saved_fields,
-            *(n for n in own if not isinstance(getattr(kind, n, 0), cached_property)),
-        ]
-        return tagged("object", kind.saved_tag, {name: getattr(value, name, None) for name in names})
-    raise InputError(f"A {type(value).__name__} cannot be saved: keep arrays, tables and plain values only.")
+    if estimator_named(kind.__module__, kind.__name__) is kind:
+        own = True
+        return tagged("estimator", kind.__module__, kind.__name__, value.__getstate__() or {})
+    raise _refusal(value)
+
+
+def _would_change(value: Any) -> bool:
+    """A subclass, such as a defaultdict, would come back as its base. An array of objects needs a pickle."""
+    if type(value) is np.ndarray and value.dtype.hasobject:
+        return value.dtype != object or any(type(entry) not in _SCALARS for entry in value.flat)
+    if isinstance(value, pd.Series | pd.Index):
+        return not isinstance(value.dtype, np.dtype | pd.StringDtype) or isinstance(value, pd.MultiIndex)
+    if isinstance(value, pd.Categorical):
+        return value.ordered or value.categories.inferred_type != "string"
+    if type(value) is pd.DataFrame:
+        columns = [value.columns, *(column for _, column in value.items() if column.dtype != "category")]
+        return not value.columns.is_unique or any(map(_would_change, columns))
+    return isinstance(value, _SCALARS + _CONTAINERS) and type(value) not in _SCALARS + _CONTAINERS
+
+
+def _refusal(value: Any) -> InputError:
+    return InputError(
+        f"This {type(value).__name__} cannot be saved: keep arrays, tables and plain values only."
+    )

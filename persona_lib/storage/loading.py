@@ -12,12 +12,17 @@ import pandas as pd
 from scipy import sparse
 
 from persona_lib.errors import InputError
-from persona_lib.storage.format import FORMAT_VERSION, restore
+from persona_lib.storage.format import FORMAT_VERSION, Saveable, estimator_named, restore
 from persona_lib.storage.migration import from_version_1
 
 
-def load(path: str | Path) -> Any:
-    """The model, study, verdict or dataset that `save` wrote to `path`, in this release or an earlier one."""
+def load(path: str | Path, *classes: type[Saveable]) -> Any:
+    """The model, study, verdict or dataset that `save` wrote to `path`, in this release or an earlier one.
+
+    A class of your own must have been imported. Pass it in `classes` if its module has another name now.
+    """
+    if not all(isinstance(kind, type) and issubclass(kind, Saveable) for kind in classes):
+        raise InputError("After the path, load takes classes of your own, such as load(path, MyModel).")
     if not Path(path).is_file():
         raise InputError(f"{path}: there is no such file.")
     for package in (
@@ -29,6 +34,11 @@ def load(path: str | Path) -> Any:
     ):  # importing names the kinds
         for module in walk_packages(import_module(name := f"persona_lib.{package}").__path__, f"{name}."):
             import_module(module.name)
+    tags = {kind.__name__: kind.saved_tag for kind in classes}
+
+    def moved(tag: str) -> str:
+        return tags.get(tag.rpartition(".")[2], tag) if "." in tag else tag
+
     with Path(path).open("rb") as file:
         try:
             arrays: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
@@ -40,7 +50,8 @@ def load(path: str | Path) -> Any:
                     f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
                     "Upgrade persona_lib to open this newer file."
                 )
-            return _decode(document["content"], arrays, from_version_1 if version == 1 else restore)
+            build = from_version_1 if version == 1 else restore
+            return _decode(document["content"], arrays, lambda tag, fields: build(moved(tag), fields))
         except (InputError, MemoryError):
             raise
         except Exception as error:  # damage can surface as almost any error
@@ -67,6 +78,14 @@ def _decode(node: Any, arrays: Any, build: Callable[..., Any]) -> Any:
             matrix = sparse.csr_array(tuple(parts[:3]), shape=parts[3])
             matrix.check_format(full_check=True)
             return matrix
+        case "csr-matrix":
+            return sparse.csr_matrix(parts[0])
+        case "scalar":
+            return parts[0][()]
+        case "dtype":
+            return np.dtype(parts[0])
+        case "estimator":
+            return _estimator(*parts)
         case "categories":
             return pd.Categorical.from_codes(parts[0], parts[1].astype(str))
         case "index":
@@ -78,3 +97,14 @@ def _decode(node: Any, arrays: Any, build: Callable[..., Any]) -> Any:
         case "object":
             return build(*parts)
     raise ValueError(f"unknown entry {tag!r}")
+
+
+def _estimator(module: str, name: str, state: dict[str, Any]) -> Any:
+    if not (kind := estimator_named(module, name)):
+        raise InputError(
+            f"The file holds a {f'{module}.{name}'!r}, which is no estimator that has been imported. "
+            "Import it at the top of your model's module, with the release of its library that saved it."
+        )
+    estimator = object.__new__(kind)
+    getattr(estimator, "__setstate__", vars(estimator).update)(state)
+    return estimator

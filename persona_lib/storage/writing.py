@@ -8,10 +8,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from persona_lib.errors import InputError
+
+if TYPE_CHECKING:  # a command starts its kernel sooner without pandas
+    import pandas as pd
 
 
 @contextmanager
@@ -44,17 +46,17 @@ def check_writable(folder: Path) -> None:
         ) from error
 
 
-def write_table(table: pd.DataFrame, path: str | Path) -> None:
+def write_table(table: "pd.DataFrame", path: str | Path) -> None:
     """Write `csv_bytes` to a file."""
     with atomic_path(path) as draft:
         draft.write_bytes(csv_bytes(table))
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
+def csv_bytes(table: "pd.DataFrame") -> bytes:
     """CSV in UTF-8, without the index. Text that a spreadsheet would run gets a leading apostrophe."""
     safe = table.rename(columns=_inert)
     for name, column in safe.items():
-        if not pd.api.types.is_numeric_dtype(column):
+        if column.dtype.kind not in "biufc":
             safe[name] = column.map({value: _inert(value) for value in column.dropna().unique()})
     return safe.to_csv(index=False).encode()
 
