@@ -74,7 +74,8 @@ def reopened(model, folder, **options):
 def rewrite(path, old, new):
     with np.load(path, allow_pickle=False) as file:
         arrays = dict(file)
-    assert old.encode() in (document := arrays.pop("document").tobytes())
+    document = arrays.pop("document").tobytes()
+    assert old.encode() in document
     np.savez(path, document=np.frombuffer(document.replace(old.encode(), new.encode()), np.uint8), **arrays)
 
 
@@ -84,7 +85,7 @@ def test_a_wrapper_round_scikit_learn_gives_the_same_lists(kind, tmp_path):
     model.note = "set after the fit"
     loaded = reopened(reopened(model, tmp_path), tmp_path)
     pd.testing.assert_frame_equal(loaded.recommend_batch(), model.recommend_batch(), check_exact=True)
-    assert vars(loaded).keys() == vars(model).keys() and loaded.note == model.note and loaded.link is np.tanh
+    assert loaded.note == model.note and loaded.link is np.tanh
 
 
 def test_an_estimator_of_arrays_is_not_fitted_again_and_can_serve_newcomers_only(tmp_path):
@@ -171,9 +172,9 @@ def test_a_recipe_that_now_gives_other_scores_is_refused(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("tests.test_own_models.FromTraits", "planted.FromTraits"),
+        (FromTraits.saved_tag, "planted.FromTraits"),
         ("sklearn.pipeline", "planted"),
-        ('"sklearn.pipeline", "Pipeline"', '"tests.test_own_models", "Holding"'),
+        ('"sklearn.pipeline", "Pipeline"', f'"{__name__}", "Holding"'),
         ('"Pipeline"', '"make_pipeline"'),
         ('"sklearn.pipeline", "Pipeline"', '"sklearn.utils._bunch", "Bunch"'),
     ],

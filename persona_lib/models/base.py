@@ -266,7 +266,7 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
                 f"{len(profiles):,} lists of {n:,} are more than {MOST_LISTED:,} rows. Lower n, or ask for "
                 "fewer people at a time."
             )
-        items, scores, _ = rank(self.scorer(profiles), self._unlisted(profiles), n, self.seed)
+        items, scores, _ = rank(self.scorer(profiles), self._unlisted(profiles), n, self.seed or 0)
         listed = items >= 0
         return np.nonzero(listed), items[listed], scores[listed]
 

@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -87,8 +88,9 @@ def execute(
             error.evalue, error.traceback = WITHHELD, [f"{error.ename}: {WITHHELD}"]
 
     try:
-        with tempfile.TemporaryDirectory() as private, reporting(under_way):
+        with tempfile.TemporaryDirectory() as private, ExitStack() as stack:
             (status := Path(private, "status")).touch()
+            stack.enter_context(reporting(under_way))
             variables = {STATUS_FILE: str(status), FOLDERS: json.dumps(imports_from)}
             executed = execute_notebook(
                 copy.deepcopy(notebook),

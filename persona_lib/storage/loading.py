@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
@@ -12,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from persona_lib.errors import InputError
-from persona_lib.storage.format import FORMAT_VERSION, Saveable, estimator_named, restore
+from persona_lib.storage.format import FORMAT_VERSION, Saveable, estimator_named, kind_named, restore
 from persona_lib.storage.migration import from_version_1
 
 
@@ -36,8 +37,10 @@ def load(path: str | Path, *classes: type[Saveable]) -> Any:
             import_module(module.name)
     tags = {kind.__name__: kind.saved_tag for kind in classes}
 
-    def moved(tag: str) -> str:
-        return tags.get(tag.rpartition(".")[2], tag) if "." in tag else tag
+    def builder(tag: str) -> Callable[..., Any]:
+        if "." in tag:  # a user's class, which is asked for before the estimators that it would import
+            tag = kind_named(tags.get(tag.rpartition(".")[2], tag)).saved_tag
+        return partial(from_version_1 if version == 1 else restore, tag)
 
     with Path(path).open("rb") as file:
         try:
@@ -50,19 +53,20 @@ def load(path: str | Path, *classes: type[Saveable]) -> Any:
                     f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
                     "Upgrade persona_lib to open this newer file."
                 )
-            build = from_version_1 if version == 1 else restore
-            return _decode(document["content"], arrays, lambda tag, fields: build(moved(tag), fields))
+            return _decode(document["content"], arrays, builder)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # damage can surface as almost any error
             raise InputError(f"{path} is damaged, or was not saved by persona_lib ({error}).") from error
 
 
-def _decode(node: Any, arrays: Any, build: Callable[..., Any]) -> Any:
+def _decode(node: Any, arrays: Any, builder: Callable[[str], Any]) -> Any:
     if not isinstance(node, dict):
         return node
     ((tag, encoded),) = node.items()
-    parts = [_decode(part, arrays, build) for part in encoded]
+    if tag == "object":
+        return builder(encoded[0])(_decode(encoded[1], arrays, builder))
+    parts = [_decode(part, arrays, builder) for part in encoded]
     match tag:
         case "array":
             return arrays[parts[0]]
@@ -94,8 +98,6 @@ def _decode(node: Any, arrays: Any, build: Callable[..., Any]) -> Any:
             return pd.Series(parts[0], index=parts[1], name=parts[2])
         case "frame":
             return pd.DataFrame(parts[0], index=parts[1])
-        case "object":
-            return build(*parts)
     raise ValueError(f"unknown entry {tag!r}")
 
 
