@@ -27,8 +27,8 @@ def leave_out(model: Any, fields: dict[str, Any]) -> dict[str, Any]:
     for name, argument in inspect.signature(type(model)).parameters.items():
         if name in lost and fields[name] is not argument.default:
             raise InputError(
-                f"{refusal}. Let {name} be a plain value or an unfitted estimator, and in learn make the object "
-                "from it, or fit a copy."
+                f"{refusal}. Let {name} be a plain value or an unfitted estimator, and in learn make the "
+                "object from it, or fit a copy."
             )
     if model._data is not None and model.data.users.empty:
         raise InputError(f"{refusal}. For newcomers only, {_KEEP_ARRAYS}.")

@@ -53,8 +53,7 @@ def _kernel_class(
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(**options | {"cwd": str(folder), "env": variables})
-            for module in ("persona_lib.runs.pages", "nbconvert"):  # for the report, while the kernel starts
-                import_module(module)
+            import_module("persona_lib.runs.pages")  # for the report, while the kernel starts
 
     return Kernel
 
