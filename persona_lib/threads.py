@@ -17,6 +17,8 @@ import numba
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
+from persona_lib.progress import progress
+
 Block = TypeVar("Block")
 Result = TypeVar("Result")
 
@@ -95,6 +97,20 @@ def in_parallel(work: Callable[[Block], Result], blocks: Sequence[Block]) -> lis
         finally:
             over.set()
     return results
+
+
+def counted(
+    work: Callable[[Block], Result], blocks: Sequence[Block], label: str, in_turn: bool = False
+) -> list[Result]:
+    """`in_parallel` for long work, such as folds, with its progress shown. Or else one block at a time."""
+    with progress(None, label, len(blocks)) as bar:
+
+        def step(block: Block) -> Result:
+            result = work(block)
+            bar.update()
+            return result
+
+        return list(map(step, blocks)) if in_turn else in_parallel(step, blocks)
 
 
 def row_blocks(rows: int, size: int) -> list[slice]:

@@ -56,12 +56,6 @@ def from_lists(lists: np.ndarray, columns: int) -> Matrix:
     return from_pairs(rows, lists[rows, slots], (len(lists), columns))
 
 
-def contains(matrix: Matrix, lists: np.ndarray) -> np.ndarray:
-    """Whether each item of each row's list is stored in that row. Padding never is."""
-    found = matrix[np.repeat(np.arange(len(lists)), lists.shape[1]), lists.ravel()]
-    return (found.reshape(lists.shape) != 0) & (lists >= 0)
-
-
 def places(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Where in `matrix.data` each pair is stored, or −1."""
     numbered = with_values(matrix, np.arange(1, matrix.nnz + 1))

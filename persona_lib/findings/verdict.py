@@ -13,6 +13,7 @@ from persona_lib.data.dataset import MIN_LIKES, Dataset
 from persona_lib.data.splits import check_sizes
 from persona_lib.errors import InputError, check_number
 from persona_lib.findings.wording import in_words, percent
+from persona_lib.models.base import Recommender
 from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.statistics.boundary import cold_start_boundary
 from persona_lib.statistics.curves import FEWEST_USERS, RELATIVE_MARGIN
@@ -85,9 +86,8 @@ class Verdict(
         if self.on_top_of:
             lines.append(f"That is on top of {in_words(self.on_top_of)}.")
         if self.not_held:
-            lines.append(
-                f"This cannot tell personality from {in_words(self.not_held)}, known for too few users."
-            )
+            why = "known for too few users" + " or not used by the model" * ("model" in self.study.settings)
+            lines.append(f"This cannot tell personality from {in_words(self.not_held)}, {why}.")
         elif not set(self.on_top_of) - set(self.study.settings["sources"]):
             lines.append(
                 "No attribute of these users is known, so this cannot tell personality from age, gender or "
@@ -136,16 +136,19 @@ def verdict(
     min_likes: int = MIN_LIKES,
     smallest_gain: float = RELATIVE_MARGIN,
     n: int = LIST_LENGTH,
+    model: Recommender | None = None,
 ) -> Verdict:
     """Judge the traits against not asking for them, on top of the data's attributes and sources.
 
     `smallest_gain` is the least relative change in MAP that matters, for the answer and for the end of the
     cold start. Lists have `n` items, and only users who have traits are tested. docs/verdict.md gives the
-    rules and their error rates.
+    rules and their error rates. With a `model` that uses traits, the verdict is on what they do for that one.
     """
+    if model is not None and not (isinstance(model, Recommender) and model.use_traits):
+        raise InputError(f"model must be a Recommender whose use_traits is True, not {model!r}.")
     check_number("smallest_gain", smallest_gain, 0.001, 1)
     sizes = sorted({0, *check_sizes(sizes, pool)})
-    study = SignalStudy(data, seed, pool=pool, min_likes=min_likes, among="traits", n=n)
+    study = SignalStudy(data, seed, pool=pool, min_likes=min_likes, among="traits", n=n, model=model)
     data, tested = study.data, len(study.users)
     if (data.traits.loc[study.users].nunique() < 2).all():
         raise InputError("Every test user has the same scores, so they can say nothing. Check the traits.")
@@ -168,6 +171,10 @@ def verdict(
             None,
             "There are too few users to learn from likes, or to say when the cold start ends.",
         )
+
+    def is_used(signal: str) -> bool:
+        return model is None or model.uses("attributes" if signal in data.attributes else signal)
+
     return Verdict(
         helps,
         over_control,
@@ -178,9 +185,11 @@ def verdict(
         math.ceil(growth * data.has_traits.sum()) if math.isfinite(growth) else None,
         smallest_gain,
         curves,
-        (*study.held, *data.sources),
+        tuple(filter(is_used, (*study.held, *data.sources))),
         tuple(
-            name for name in data.attributes.columns[data.attributes.nunique() > 1] if name not in study.held
+            name
+            for name in data.attributes.columns[data.attributes.nunique() > 1]
+            if name not in study.held or not is_used(name)
         ),
     )
 

@@ -59,10 +59,26 @@ def rank(
     return best, best_scores, ranks
 
 
+def contains(matrix: Matrix, lists: np.ndarray) -> np.ndarray:
+    """Whether each item of each row's list is stored in that row. Padding never is."""
+    return _contains(matrix.indptr, matrix.indices, np.ascontiguousarray(lists, np.int32), matrix.shape[1])
+
+
 def average_precision(hits: np.ndarray, relevant: np.ndarray) -> np.ndarray:
     """AP of each row of `hits`, divided by the most hits that the list could hold."""
     precision = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
     return (precision * hits).sum(axis=1) / np.clip(relevant, 1, hits.shape[1])
+
+
+@kernel
+def _contains(indptr: np.ndarray, indices: np.ndarray, lists: np.ndarray, items: int) -> np.ndarray:
+    owner, found = np.full(items + 1, -1, np.int32), np.empty(lists.shape, np.bool_)
+    for row in range(len(lists)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            owner[indices[entry]] = row
+        for place in range(lists.shape[1]):
+            found[row, place] = owner[lists[row, place]] == row
+    return found
 
 
 @kernel

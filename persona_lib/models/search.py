@@ -15,7 +15,7 @@ from persona_lib.data.splits import Fold, validation_folds
 from persona_lib.models.base import Recommender
 from persona_lib.models.popular import MostPopular
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import LIST_LENGTH, average_precision, rank
+from persona_lib.models.ranking import LIST_LENGTH, average_precision, contains, rank
 from persona_lib.threads import blas_threads
 
 Settings = dict[str, Any]
@@ -145,7 +145,7 @@ class Validation:
     def _ap(self, model: Recommender, stages: Any, held_out: Any) -> np.ndarray:
         lists = (rank(model.scorer(people), people.likes, LIST_LENGTH, self.seed)[0] for people in stages)
         relevant = matrices.row_sizes(held_out)
-        return np.array([average_precision(matrices.contains(held_out, each), relevant) for each in lists])
+        return np.array([average_precision(contains(held_out, each), relevant) for each in lists])
 
 
 class SelfTuning(Recommender, tag="self-tuning", keeps="chosen"):

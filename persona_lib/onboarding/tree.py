@@ -13,6 +13,7 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.elicitation.adaptive import likeliest
+from persona_lib.models.ranking import contains
 from persona_lib.onboarding.bank import NO, UNFAMILIAR, YES
 
 _CANDIDATES, _LISTED = 200, 1000
@@ -20,8 +21,8 @@ _CANDIDATES, _LISTED = 200, 1000
 
 def true_answers(likes: Matrix, lows: Matrix | None, items: np.ndarray) -> np.ndarray:
     """What each person says about their row of `items`. Only `lows` can tell a no from a gap."""
-    otherwise = NO if lows is None else np.where(matrices.contains(lows, items), NO, UNFAMILIAR)
-    return np.where(matrices.contains(likes, items), YES, otherwise)
+    otherwise = NO if lows is None else np.where(contains(lows, items), NO, UNFAMILIAR)
+    return np.where(contains(likes, items), YES, otherwise)
 
 
 @dataclass(frozen=True)

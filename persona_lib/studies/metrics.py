@@ -13,7 +13,7 @@ from scipy import stats
 from persona_lib.data import matrices
 from persona_lib.data.matrices import Matrix
 from persona_lib.errors import InputError, check_choice
-from persona_lib.models.ranking import LIST_LENGTH, Scorer, average_precision, rank
+from persona_lib.models.ranking import LIST_LENGTH, Scorer, average_precision, contains, rank
 
 HALF_LIFE = 5
 ACCURACY = ("map", "hlu", "mpr")
@@ -132,7 +132,7 @@ def accuracy(
         percentile = mean_rank / np.maximum(choices - 1, 1)
     catalogue = pd.RangeIndex(items) if catalogue is None else catalogue
     popularity = np.full(items, np.nan) if popularity is None else popularity
-    lists = Lists(matrices.contains(test, best), relevant, best, catalogue, popularity, ranked, percentile)
+    lists = Lists(contains(test, best), relevant, best, catalogue, popularity, ranked, percentile)
     return measure(lists, metrics), best
 
 

@@ -10,11 +10,11 @@ from persona_lib.data.dataset import Dataset
 from persona_lib.data.splits import first_users, make_folds
 from persona_lib.errors import InputError, check_choice, check_whole
 from persona_lib.models.ranking import list_length
-from persona_lib.progress import progress
+from persona_lib.onboarding.interview import Interview
 from persona_lib.statistics.paired import paired_tests
 from persona_lib.studies.plans import PLANS, Game, Players
 from persona_lib.studies.results import Study
-from persona_lib.threads import blas_threads
+from persona_lib.threads import counted
 
 FEWEST_ITEMS = 6  # three to ask about, and a list of one from three
 _SMALL, _HALVINGS = 200, 4  # in a small catalogue it matters which half is asked, so each fold tries several
@@ -91,15 +91,22 @@ def onboarding_study(
     if (items := len(data.items)) < FEWEST_ITEMS:
         raise InputError(f"It takes {FEWEST_ITEMS} items, half to ask about and half to list, not {items}.")
     n = list_length(items - items // 2) if n is None else check_whole("n", n, 1, 1000)
-    halvings, results = _HALVINGS if items <= _SMALL else 1, []
-    with blas_threads(1):
-        for number, fold in enumerate(progress(dealt, "Interviews")):
-            players = Players(fold, questions, n, min_likes, seed=seed, costs=costs, exclude=exclude)
-            games = [Game(players, (seed * folds + number) * _HALVINGS + at) for at in range(halvings)]
-            if not (wanted := [plan for plan in PLANS if plan in wanted and games[0].has(plan)]):
-                raise InputError("The data has no questions for these plans. Try 'items'.")
-            played = {plan: np.ma.masked_invalid([game.play(plan) for game in games]) for plan in wanted}
-            results.append({plan: curves.mean(axis=0).filled(np.nan) for plan, curves in played.items()})
+    halvings = _HALVINGS if items <= _SMALL else 1
+    interview = Interview(seed=seed, costs=costs, exclude=exclude)
+
+    def play(number: int) -> dict[str, np.ndarray]:
+        players = Players(dealt[number], questions, n, min_likes, **interview.settings)
+        games = [Game(players, (seed * folds + number) * _HALVINGS + at) for at in range(halvings)]
+        played = {
+            plan: np.ma.masked_invalid([game.play(plan) for game in games])
+            for plan in PLANS
+            if plan in wanted and games[0].has(plan)
+        }
+        return {plan: curves.mean(axis=0).filled(np.nan) for plan, curves in played.items()}
+
+    results = counted(play, range(folds), "Interviews")
+    if not (wanted := [plan for plan in results[0] if all(plan in curves for curves in results)]):
+        raise InputError("The data has no questions for these plans. Try 'items'.")
     settings: dict[str, Any] = {
         "seed": seed,
         "questions": questions,
@@ -107,7 +114,7 @@ def onboarding_study(
         "n": n,
         "folds": folds,
     }
-    settings |= {"costs": players.interview.costs, "exclude": players.interview.exclude}
+    settings |= {"costs": interview.costs, "exclude": interview.exclude}
     study = OnboardingStudy("plan", wanted, list(range(max(map(len, results[0].values())))), dealt, settings)
     for number, curves in enumerate(results):
         for plan in wanted:

@@ -12,7 +12,7 @@ from persona_lib.data.splits import Fold, validation_folds
 from persona_lib.models.factorisation.model import PersonalityMF
 from persona_lib.models.persona.evidence import Evidence
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer, average_precision, rank
+from persona_lib.models.ranking import Scorer, average_precision, contains, rank
 from persona_lib.models.search import Climb, Ladder
 from persona_lib.onboarding.bank import NO, YES, Bank, Groups, Heard
 from persona_lib.onboarding.interview import Interview
@@ -85,7 +85,7 @@ class Players:
         """From scores for every item, or for these `items`. A user with no like to find gets NaN."""
         test, relevant = rules.test if items is None else rules.test[:, items], matrices.row_sizes(rules.test)
         lists = rank(scorer, matrices.empty(*test.shape), self.n, rules.seed)[0]
-        return np.where(relevant > 0, average_precision(matrices.contains(test, lists), relevant), np.nan)
+        return np.where(relevant > 0, average_precision(contains(test, lists), relevant), np.nan)
 
 
 class Game:
@@ -154,7 +154,7 @@ class Game:
         values = true_answers(self.likes, self.lows, np.clip(questions, 0, bank.items - 1)[:, None])[:, 0]
         if bank.groups:
             group = np.clip(questions - bank.items, 0, len(bank.groups.names) - 1)[:, None]
-            is_fan = matrices.contains(self.likes @ bank.groups.members, group)[:, 0]
+            is_fan = contains(self.likes @ bank.groups.members, group)[:, 0]
             values = np.where(questions >= bank.items, np.where(is_fan, YES, NO), values)
         if self.about.size:
             about = self.about[people, np.maximum(questions - bank.personal, 0)]

@@ -1,6 +1,9 @@
 """For each item, the items that it is most often liked with."""
 
+from typing import Any
+
 import numpy as np
+from numba import njit
 from scipy import sparse
 
 from persona_lib.data import matrices
@@ -37,37 +40,50 @@ def companions(likes: Matrix, weights: np.ndarray, mean: np.ndarray, seed: int) 
 @kernel
 def _strongest(by_item: Csr, by_user: Csr, first: int, mean: np.ndarray, result: Csr) -> None:
     """Rows of `by_item @ by_user` from `first` on: the largest entries, without a tie at the cut."""
-    totals, touched = np.zeros(len(mean), np.float32), np.empty(len(mean) + 1, np.uint32)
-    heap, filled = np.empty(COMPANIONS + 1, np.float32), 0
+    totals, filled = np.zeros(len(mean), np.float32), 0
+    items, values = np.empty(len(mean) + 1, np.uint32), np.empty(len(mean) + 1, np.float32)
+    bits = values.view(np.int32)  # positive floats sort as their bits do
     for row in range(len(result[0]) - 1):
-        count = np.uint64(0)
-        for fan in range(by_item[0][first + row], by_item[0][first + row + 1]):
+        fans, count = range(by_item[0][first + row], by_item[0][first + row + 1]), np.uint64(0)
+        visits = 0
+        for fan in fans:
             user, weight = by_item[1][fan], by_item[2][fan]
+            visits += by_user[0][user + 1] - by_user[0][user]
             for like in range(by_user[0][user], by_user[0][user + 1]):
-                item = by_user[1][like]
-                touched[count] = item
-                count += np.uint64(totals[item] == 0)
-                totals[item] += weight * by_user[2][like]
-        heap[:] = 0  # the largest totals so far, with the least of them on top
-        for place in range(count if count > COMPANIONS else np.uint64(0)):
-            if totals[touched[place]] > heap[0]:
-                _replace_least(heap, totals[touched[place]])
+                totals[by_user[1][like]] += weight * by_user[2][like]
+        if visits > len(mean):
+            for item in range(np.uint64(len(mean))):
+                count = _take(totals, item, items, values, count)
+        else:
+            for fan in fans:
+                for like in range(by_user[0][by_item[1][fan]], by_user[0][by_item[1][fan] + 1]):
+                    count = _take(totals, by_user[1][like], items, values, count)
+        cut = _cut(bits[:count]) if count > COMPANIONS else 0
         for place in range(count):
-            item = touched[place]
-            if totals[item] > heap[0]:
-                result[1][filled], result[2][filled] = item, totals[item] - mean[first + row] * mean[item]
+            if bits[place] > cut:
+                result[1][filled] = items[place]
+                result[2][filled] = values[place] - mean[first + row] * mean[items[place]]
                 filled += 1
-            totals[item] = 0
         result[0][row + 1] = filled
 
 
+@njit(inline="always")
+def _take(totals: np.ndarray, item: Any, items: np.ndarray, values: np.ndarray, count: Any) -> Any:
+    """Move a total to the end of the list, where it stays unless it is zero. No branch, so no wrong guess."""
+    total = totals[item]
+    items[count], values[count], totals[item] = item, total, 0
+    return count + np.uint64(total > 0)
+
+
 @kernel
-def _replace_least(heap: np.ndarray, value: float) -> None:
-    at = 0
-    while at < len(heap) // 2:
-        child = 2 * at + 1 + np.int64(heap[2 * at + 2] < heap[2 * at + 1])
-        if heap[child] >= value:
-            break
-        heap[at] = heap[child]
-        at = child
-    heap[at] = value
+def _cut(values: np.ndarray) -> int:
+    """A bar that as many values as possible clear, up to COMPANIONS. Bisection's counts vectorise."""
+    low, high = 0, 2**31 - 1
+    while low < high:
+        middle, above = np.int32((low + high) // 2), np.int32(0)
+        for place in range(np.uint64(len(values))):
+            above = np.int32(above + (values[place] > middle))
+        if above == COMPANIONS:
+            return int(middle)
+        low, high = (low, int(middle)) if above < COMPANIONS else (int(middle) + 1, high)
+    return low

@@ -21,6 +21,7 @@ from persona_lib.threads import in_parallel, kernel, lazy, row_blocks
 
 _SURE = 0.9  # no like is so expected that it counts against an item's companions
 _GROUP_PRIOR = 20  # likes added to each group's, so that a tiny one cannot take over a list
+_SPARE = 64  # columns for what is not scored: sums into a single one would wait on each other
 SMALL = 128  # up to so many items, the directions hold the whole covariance
 PLAIN = ("never", "asked", "always")
 DIAL_NAMES = (
@@ -220,8 +221,8 @@ class Conditioner(
         return *self._scoring_of(moved if len(moved) < 0.8 * len(everything) else everything)[:2], everything
 
     def _scoring_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """What a taste is multiplied by, the items, and each item's column: one past the end if none."""
-        places = np.full(len(self.base), len(items), np.uint32)
+        """What a taste is multiplied by, the items, and each item's column: past the end if none."""
+        places = len(items) + np.arange(len(self.base), dtype=np.uint32) % _SPARE
         places[items] = np.arange(len(items))
         table = np.empty((self.loadings.shape[1] + 1, len(items)), np.float32)
         table[-1] = self.base[items]
@@ -272,7 +273,7 @@ def _add_product(
     scores: np.ndarray, first: int, left: Csr, right: Csr, places: np.ndarray, scales: bool
 ) -> None:
     """Add the rows of `left @ right` from `first` on: as they are, or as shares of the positive scores."""
-    added = np.zeros(scores.shape[1] + 1, np.float32)
+    added = np.zeros(scores.shape[1] + _SPARE, np.float32)
     for person in range(len(scores)):
         entries, own = range(left[0][first + person], left[0][first + person + 1]), scores[person]
         visits = 0

@@ -15,14 +15,17 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.data.splits import Fold, validation_folds
+from persona_lib.models.base import check_likes
 from persona_lib.models.persona.conditioning import PLAIN, SMALL, Conditioner, Dials
 from persona_lib.models.persona.evidence import Evidence, Features, stacked
-from persona_lib.models.ranking import rank
+from persona_lib.models.persona.taste import TasteSpace
+from persona_lib.models.ranking import contains, rank
 from persona_lib.models.search import Climb, Ladder
 from persona_lib.models.signals import Encoder, setting_for
 from persona_lib.threads import in_parallel, lazy
 
 _CLEARLY, _STEADY = 2.0, 1.5  # standard errors of the paired gain: to let evidence in, and to move a dial
+_PLAINLY = 4.0  # and to let it in without asking the other users
 _SHORTLIST, _ASKABLE, _QUESTIONS = 1000, 100, 5
 _DEEPEST, _FEWEST = 10, 5  # the dials are checked up to this many likes, if this many users can go so far
 _CASES, _MOST_DRAWS = 3000, 4  # with fewer users than cases, each reveals other likes in several draws
@@ -65,7 +68,8 @@ class _Others:
 
     def gather(self, factors: int, plain: bool) -> Evidence:
         training = self.fold.training(self.fold.revealed(0))
-        return Evidence(training, *self.signals, factors, self.seed, plain, quick=True)
+        space = TasteSpace(check_likes(training), factors, self.seed, plain, quick=True)
+        return Evidence(training, *self.signals, space, self.seed)
 
     @lazy
     def evidence(self) -> Evidence:
@@ -112,7 +116,7 @@ class _Trial:
         given = self.features[people] @ model.slopes, model.answers(*answers), shortlist if quick else None
         lists = rank(model.scorer(*given), seen_in_shortlist if quick else seen, len(_CREDIT), self.seed)[0]
         lists = np.where(lists < 0, -1, shortlist[lists]) if quick else lists
-        credit = matrices.contains(hidden, lists) @ _CREDIT / np.clip(matrices.row_sizes(hidden), 1, 10)
+        credit = contains(hidden, lists) @ _CREDIT / np.clip(matrices.row_sizes(hidden), 1, 10)
         played = np.bincount(people, minlength=len(self.features))
         return np.bincount(people, credit, len(played)) / np.where(played, played, np.nan)
 
@@ -145,7 +149,7 @@ class DialSearch:
     ) -> None:
         self.data, self.fixed, self.blocks = data, fixed, list(features)
         factors, folds = fixed.get("factors", Dials.factors), validation_folds(data, seed)
-        folds = folds[: max(_LIKES // data.likes.nnz, 1)]
+        folds = folds[: max(_LIKES // check_likes(data).nnz, 1)]
         draws = int(np.clip(_CASES // max(sum(len(fold.rows) for fold in folds), 1), 1, _MOST_DRAWS))
         self.trials, columns = list[_Trial](), stacked(features, len(data.users))
         for fold in folds:
@@ -174,7 +178,8 @@ class DialSearch:
         # Where few users have 20 likes the pool is short, and dials that suit it can overshoot later on.
         counts = np.sort(np.concatenate([matrices.row_sizes(trial.fold.likes) for trial in self.trials]))
         pool, deepest = self.trials[0].fold.pool, min(int(counts[-_FEWEST:][0]) // 2, _DEEPEST)
-        games = [ASKED, *sorted({1, pool, max(pool, deepest)})]
+        hears_noes = self.fixed.get("no_weight") != 0 or self.fixed.get("low_weight") != 0
+        games = [ASKED] * hears_noes + sorted({1, pool, max(pool, deepest)})
         scores = np.cumsum([len(trial.features) * trial.draws for trial in self.trials]) * min(
             len(self.data.items), _SHORTLIST
         )
@@ -188,6 +193,11 @@ class DialSearch:
         if len(self.data.items) <= SMALL and "boldness" not in self.fixed:
             bold = self._climb(bold, {"plain": Ladder(PLAIN, 0)}, games, clearly=0)
         return self._admit(dials, bold, games)
+
+    @property
+    def _first(self) -> list[_Trial]:
+        """A third of the users, who are enough where the answer is plain."""
+        return self.trials[: -(-len(self.trials) // 3)]
 
     def _gather(self) -> None:
         """Trials share their fold's evidence, which must be there before they run side by side."""
@@ -230,7 +240,7 @@ class DialSearch:
 
         def merit(changes: dict[str, Any]) -> np.ndarray | None:
             """What is not ahead on a third of the users will hardly be clearly ahead on them all."""
-            new, first = self._with(dials, changes), self.trials[: -(-len(self.trials) // 3)]
+            new, first = self._with(dials, changes), self._first
             if clearly and tried and weighed(new, first).sum() <= weighed(tried[0], first).sum():
                 return None
             tried.append(new)
@@ -245,6 +255,15 @@ class DialSearch:
         """The candidate, if it clearly gains over the games together and trails popularity in none."""
         if candidate == current:
             return current
+        early = (
+            self._gains(candidate, current, games, self._first),
+            self._gains(candidate, Dials(), games, self._first),
+        )
+        if all(
+            len(row) > _FEWEST and row.mean() > _PLAINLY * stats.sem(row)
+            for row in map(_played, np.vstack(early))
+        ):
+            return candidate
         safe = (np.nansum(self._gains(candidate, Dials(), games, self.trials), axis=1) >= 0).all()
         gains = np.nansum(self._gains(candidate, current, games, self.trials), axis=0)
         return candidate if safe and gains.mean() > _CLEARLY * stats.sem(gains) else current
@@ -262,6 +281,10 @@ class DialSearch:
             return np.hstack(in_parallel(lambda trial: trial.merits(dials, games, short), trials))
 
         return merits(dials) - merits(other)
+
+
+def _played(gains: np.ndarray) -> np.ndarray:
+    return gains[np.isfinite(gains)]
 
 
 def _flat(dials: Dials) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from scipy import sparse
 from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
-from persona_lib.models.base import check_likes
 from persona_lib.models.persona.companions import companions
 from persona_lib.models.persona.taste import HEAD, TasteSpace
 from persona_lib.models.signals import Encoder
@@ -58,23 +57,11 @@ class Evidence:
     """`mean` and `loadings` have a row for liking each item and then, with ratings, for rating each low."""
 
     def __init__(
-        self,
-        data: Dataset,
-        encoder: Encoder,
-        features: Features,
-        factors: int,
-        seed: int,
-        plain: bool = False,
-        quick: bool = False,
+        self, data: Dataset, encoder: Encoder, features: Features, space: TasteSpace, seed: int
     ) -> None:
-        self.likes, self.groups, self.encoder, self.seed = (
-            check_likes(data),
-            data.domain.groups,
-            encoder,
-            seed,
-        )
+        self.likes, self.groups, self.encoder = data.likes, data.domain.groups, encoder
+        self.space, self.seed = space, seed
         self.block_of_column = [block for block, columns in features.items() for _ in columns.T]
-        self.space = space = TasteSpace(self.likes, factors, seed, plain, quick)
         self.sums = space.regression_sums(stacked(features, len(data.users)))
         counts = space.counts
         self.popularity = self._lent((counts * (space.mean.sum() / counts.sum())).astype(np.float32))
@@ -93,7 +80,7 @@ class Evidence:
         return companions(self.likes, self.space.weights, self.space.mean, self.seed)
 
     def directions(self, factors: int, activity: float) -> np.ndarray:
-        """The first loadings and, with `activity`, one for "likes a lot". A search asks for each many times."""
+        """The first loadings and, with `activity`, one for "likes a lot". A search asks again and again."""
         if (table := self._directions.get((factors, activity))) is None:
             table = np.ascontiguousarray(self.loadings[:, :factors])
             if activity:

@@ -11,11 +11,12 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.ids import as_id
 from persona_lib.errors import InputError, check_choice, check_number, check_whole
-from persona_lib.models.base import FEEDBACK, UNSEEN, Recommender
+from persona_lib.models.base import FEEDBACK, UNSEEN, Recommender, check_likes
 from persona_lib.models.persona.conditioning import DIAL_NAMES, PLAIN, SMALL, Conditioner, Dials
 from persona_lib.models.persona.dial_search import DialSearch
 from persona_lib.models.persona.evidence import Evidence, Features, smooth_encoder
 from persona_lib.models.persona.explanation import contributions
+from persona_lib.models.persona.taste import TasteSpace
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
 from persona_lib.models.signals import Encoder, setting_for
@@ -176,10 +177,12 @@ class PersonaRecommender(
     def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> Evidence:
         """Gives the evidence behind `for_questions`."""
         # As many directions as validation had, so that the first few are found just as exactly.
-        evidence = Evidence(self._seen(data), encoder, features, self.factors or Dials.factors, self.seed)
+        space = TasteSpace(check_likes(data), self.factors or Dials.factors, self.seed)
+        evidence = Evidence(self._seen(data), encoder, features, space, self.seed)
         self.conditioner: Conditioner = Conditioner(evidence, dials)
         self.plain_conditioner = None
         if dials.plain != "never":
-            evidence = Evidence(self._seen(data), encoder, features, SMALL, self.seed, plain=True)
+            space = TasteSpace(data.likes, SMALL, self.seed, plain=True)
+            evidence = Evidence(self._seen(data), encoder, features, space, self.seed)
             self.plain_conditioner = Conditioner(evidence, dials.for_plain())
         return evidence
