@@ -27,8 +27,8 @@ lint: $(call needs,lint)  ## ruff on all code and notebooks, mypy on the library
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
 
-lab: $(call needs,lab)  ## open the chapters in JupyterLab
-	$(RUN) -m jupyterlab notebooks/00_overview.ipynb --ServerApp.root_dir=.
+lab: $(call needs,lab)  ## open the chapters in JupyterLab; in a container, ARGS="--ip=0.0.0.0 --allow-root --no-browser"
+	$(RUN) -m jupyterlab notebooks/00_overview.ipynb --ServerApp.root_dir=. $(ARGS)
 
 refresh: $(call needs,core)  ## rewrite the committed outputs, figures/ and docs/reference.md
 	$(RUN) tools/refresh.py $(ARGS)

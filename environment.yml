@@ -13,14 +13,15 @@ dependencies:
   - hypothesis>=6.100
   - ipykernel>=6.17
   - ipython>=7.34
-  - ipywidgets>=7.7.1
+  - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyter_client>=7.4.9
   - jupyterlab>=4.2
   - lazy-loader>=0.4
   - llvmlite>=0.44
+  - markdown-it-py>=3
   - matplotlib-base>=3.9
-  - nbconvert-core>=7.16.6
+  - mdit-py-plugins>=0.4
   - nbformat>=5.10
   - nbval>=0.11
   - numba>=0.61
@@ -28,12 +29,14 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=3
   - papermill>=2.6
+  - pillow>=10.1
   - pooch>=1.8
   - psutil>=5.9
   - pyarrow>=16
+  - pygments>=2.17
   - pyreadstat>=1.3.3
   - pytest>=8.4
-  - pytest-xdist>=3.6
+  - pytest-xdist>=3.8
   - python-calamine>=0.12
   - pyyaml>=6
   - rdata>=1
@@ -44,6 +47,6 @@ dependencies:
   - tqdm>=4.66
   - xopen>=2.1
   - pip
-  # pip adds the project, the peers that the tests compare with, and the tools for the book and for linting.
+  # pip adds the project with math-core, the peers that the tests compare with, and the tools for the book and for linting.
   - pip:
       - --editable .[test,book,lint]

@@ -3,6 +3,10 @@
 import shutil
 from pathlib import Path
 
+from docutils import nodes
+
+from persona_lib.runs.markup import mathml
+
 project = html_title = "Personality and the new-user problem"
 extensions = ["myst_nb"]
 root_doc = "README"
@@ -15,6 +19,7 @@ myst_heading_anchors = 3
 
 html_theme = "sphinx_book_theme"
 html_theme_options = {"home_page_in_toc": True, "navbar_persistent": [], "footer_content_items": []}
+html_math_renderer = "mathml"  # MathJax would need the network
 html_show_copyright = False
 html_static_path = ["book.css"]
 html_css_files = ["book.css"]
@@ -49,6 +54,12 @@ def add_index(app, error):
         shutil.copyfile(Path(app.outdir, f"{root_doc}.html"), Path(app.outdir, "index.html"))
 
 
+def write_equation(writer, node):
+    writer.body.append(mathml(node.astext(), isinstance(node, nodes.math_block)))
+    raise nodes.SkipNode
+
+
 def setup(app):
+    app.add_html_math_renderer("mathml", (write_equation, None), (write_equation, None))
     app.connect("source-read", add_contents)
     app.connect("build-finished", add_index)

@@ -11,3 +11,12 @@ EXAMPLE = ROOT / "data" / "example"
 def chapters() -> dict[str, Path]:
     """Each shipped notebook, by its name without the ending."""
     return {path.stem: path for path in sorted(ROOT.glob("notebooks/*.ipynb"))}
+
+
+def shipped(name: str) -> Path | None:
+    """The file that has this path in a checkout, if it is among those that the chapters may link to."""
+    parts = name.split("/")
+    if ".." in parts or parts[0] not in ("notebooks", "docs", "data", "sweeps", "figures", PACKAGE.name):
+        return None
+    path = (PACKAGE.parent if parts[0] == PACKAGE.name else ROOT) / name
+    return path if path.is_file() else None

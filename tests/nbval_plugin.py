@@ -12,7 +12,7 @@ from functools import partial
 
 import pytest
 
-from tools.refresh import NEEDS_REAL_DATA, is_transient
+from tools.refresh import NEEDS_REAL_DATA, is_progress
 
 RELATIVE = Decimal("0.005")
 MEASURED = re.compile(r"(?<![\w.])([-+−]?\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]\d+|(?=%)))")
@@ -36,7 +36,7 @@ def agree(first, second):
 def shown(outputs):
     """The text that a reader sees in each output, in order. Pictures count only by their size."""
     texts, stream = [], None
-    for output in (output for output in outputs if not is_transient(output)):
+    for output in (output for output in outputs if not is_progress(output)):
         data = output.get("data", {})
         text = (
             output.get("text") or output.get("evalue") or data.get("text/html") or data.get("text/plain", "")

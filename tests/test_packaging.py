@@ -17,7 +17,8 @@ from tools import reference
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-CONDA_NAMES = {"matplotlib-base": "matplotlib", "nbconvert-core": "nbconvert"}
+CONDA_NAMES = {"matplotlib-base": "matplotlib"}
+NOT_ON_CONDA = {"math-core"}  # pip brings it with the project
 
 
 def names(requirements):
@@ -29,6 +30,7 @@ def test_the_conda_environment_is_in_step():
     conda = {re.sub(r"^[\w-]+", lambda name: CONDA_NAMES.get(name[0], name[0]), line) for line in listed}
     optional = {requirement for extra in EXTRAS.values() for requirement in extra}
     needed = {*PROJECT["dependencies"], "pip", f"python{PROJECT['requires-python']}"}
+    needed = {requirement for requirement in needed if not names([requirement]) & NOT_ON_CONDA}
     assert needed <= conda <= needed | optional
     (extras,) = re.fullmatch(r"--editable \.\[(.*)\]", pip["pip"][0]).groups()
     assert optional <= conda.union(*(EXTRAS[extra] for extra in extras.split(",")))

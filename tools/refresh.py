@@ -12,6 +12,8 @@ from pathlib import Path
 
 import nbformat
 
+from persona_lib.runs.pages import is_progress
+
 ROOT = Path(__file__).resolve().parents[1]
 NEEDS_REAL_DATA = "09"
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -20,11 +22,6 @@ METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
-
-
-def is_transient(output):
-    """Progress bars and widgets, which mean nothing without their kernel."""
-    return WIDGET in output.get("data", {}) or (output.get("name") == "stderr" and "\r" in output["text"])
 
 
 def local_paths(notebook):
@@ -43,8 +40,9 @@ def clean(notebook):
         cell.metadata = nbformat.from_dict({"tags": tags} if (tags := cell.metadata.get("tags")) else {})
     for count, cell in enumerate((cell for cell in notebook.cells if cell.cell_type == "code"), start=1):
         cell.execution_count = count
-        cell.outputs = [output for output in cell.outputs if not is_transient(output)]
+        cell.outputs = [output for output in cell.outputs if not is_progress(output)]
         for output in cell.outputs:
+            output.get("data", {}).pop(WIDGET, None)
             if "execution_count" in output:
                 output.execution_count = count
     return notebook
@@ -71,7 +69,7 @@ def refresh(path, figures):
         for stale in figures.glob(f"{path.name[:2]}_*.png"):
             stale.unlink()
         figures.mkdir(exist_ok=True)
-        for figure in Path(drawn).iterdir():
+        for figure in Path(drawn).glob("*.png"):
             shutil.copyfile(figure, figures / figure.name)
     nbformat.write(notebook, path)
 

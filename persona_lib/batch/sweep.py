@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from persona_lib.batch.workers import run_locally, run_on_dask
 from persona_lib.errors import InputError
 from persona_lib.runs.folder import OutputFolder, files_in, reserved
 from persona_lib.runs.job import RUN_FILES
-from persona_lib.runs.pages import index_page
+from persona_lib.runs.markup import PAGES
+from persona_lib.runs.pages import index_page, linked_pages
 from persona_lib.storage.writing import write_table
 
 
@@ -25,7 +27,7 @@ def run_sweep(
 ) -> dict[str, str]:
     """Do the runs that are unfinished or whose inputs changed. Gives the error of each run that failed."""
     runs = read_sweep(path)
-    OutputFolder(out).check_free(["index.html", "results.csv", "runs.csv"])
+    OutputFolder(out).check_free(["index.html", "results.csv", "runs.csv", f"{PAGES}/**/*.html"])
     with reserved(out) as scratch:
         folders = {run.name: OutputFolder(out / "runs" / run.name) for run in runs}
         left = {run.name: run.job for run in runs if not folders[run.name].holds(run.job.key)}
@@ -47,7 +49,11 @@ def run_sweep(
                 say(f"[{count}/{len(left)}] {name}: {f'FAILED. {error}' if error else 'done'}")
 
         _summarise(path.stem, runs, folders, errors, scratch / "summary")
-        OutputFolder(out).publish(files_in(scratch / "summary"))
+        executed = defaultdict(list)
+        for run in (run for run in runs if run.name not in errors):
+            executed[run.notebook].append(folders[run.name].path / "notebook.ipynb")
+        linked = linked_pages({run.notebook: run.job.notebook for run in runs}.values(), executed)
+        OutputFolder(out).publish(files_in(scratch / "summary") | linked)
     return errors
 
 
@@ -85,7 +91,7 @@ def _summarise(
     write_table(listed, to / "runs.csv")
 
     labels = _as_written(to / "runs.csv").drop(columns=["status", "error"])
-    tables = [labels.iloc[:0].assign(table="")]
+    tables, previews = [labels.iloc[:0].assign(table="")], defaultdict(list)
     for run, label in zip(runs, labels.to_dict("records"), strict=True):
         folder = folders[run.name]
         for file in sorted(map(Path, () if run.name in errors else folder.written)):
@@ -94,7 +100,8 @@ def _summarise(
                     columns={name: f"result_{name}" for name in tables[0]}
                 )
                 tables.append(table.assign(**label, table=file.stem))
-    results = pd.concat(tables, ignore_index=True)
-    results.to_csv(to / "results.csv", index=False)
+                given = [name for name in list(label)[2:] if label[name]]
+                previews[f"{run.job.name}: {file.stem}"].append(tables[-1][[*given, *table]])
+    pd.concat(tables, ignore_index=True).to_csv(to / "results.csv", index=False)
     written = {name: list(folder.written) for name, folder in folders.items()}
-    (to / "index.html").write_text(index_page(title, listed, results, written), encoding="utf-8")
+    (to / "index.html").write_text(index_page(title, listed, previews, written), encoding="utf-8")

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from persona_lib.plots.boundary import plot_boundary
 from persona_lib.statistics.boundary import cold_start_boundary
 from persona_lib.statistics.calibration import planted_means, simulate_curve, true_boundary
+from persona_lib.widgets.still import Panel
 
 _USERS = (10, 20, 52, 100, 200, 500, 1000, 2000, 5000)
 
@@ -47,4 +48,4 @@ def boundary_widget(seed: int = 0) -> widgets.VBox:
     for slider in (users, margin):
         slider.observe(redraw, "value")
     redraw()
-    return widgets.VBox([users, margin, sentence, picture])
+    return Panel([users, margin, sentence, picture])

@@ -12,6 +12,7 @@ from persona_lib.errors import InputError
 from persona_lib.onboarding.interview import Interview
 from persona_lib.onboarding.questions import SKIP, Question, about_item
 from persona_lib.widgets.lists import names_html
+from persona_lib.widgets.still import Panel
 
 _GUARD = 0.5  # seconds: the longest double click, and less than it takes to read a question
 _LABELS = {"yes": "Yes", "no": "No", "don't know": "Don't know it"}
@@ -101,7 +102,7 @@ def interview_widget(
 
     draw()
     shown.layout.flex, history.layout.flex = "1 1 0", "2 1 0"
-    return ipywidgets.VBox([asked, controls, error, ipywidgets.HBox([shown, history])])
+    return Panel([asked, controls, error, ipywidgets.HBox([shown, history])])
 
 
 def _after(

@@ -4,6 +4,7 @@ import ipywidgets
 
 from persona_lib.models.base import Recommender
 from persona_lib.widgets.lists import list_html
+from persona_lib.widgets.still import Panel
 
 
 def trait_sliders(model: Recommender, n: int = 8) -> ipywidgets.Widget:
@@ -29,4 +30,4 @@ def trait_sliders(model: Recommender, n: int = 8) -> ipywidgets.Widget:
     for slider in sliders.values():
         slider.observe(update, "value")
     update()
-    return ipywidgets.HBox([ipywidgets.VBox(list(sliders.values())), shown])
+    return Panel([ipywidgets.VBox(list(sliders.values())), shown], layout={"flex_flow": "row wrap"})
