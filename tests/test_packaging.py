@@ -66,7 +66,18 @@ def test_the_wheel_carries_the_notebooks_and_examples(tmp_path):
     assert str(tmp_path / "site") in said
     assert sorted(path.stem for path in tmp_path.glob("class/notebooks/*")) == list(chapters())
     assert (tmp_path / "class/data/example/likes.csv").is_file()
-    assert (tmp_path / "site/persona_lib/runs/templates/report.html").is_file()
+
+    # A link or image whose file the wheel lacks would be left out of its page.
+    script = """import hashlib, nbformat
+from persona_lib.runs.pages import linked_pages
+from persona_lib.shipping import chapters
+for name, page in sorted(linked_pages([nbformat.read(chapters()["00_overview"], 4)], {}).items()):
+    print(name, hashlib.sha256(page).hexdigest())"""
+    installed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=variables, text=True
+    )
+    assert installed == subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert "pages/docs/results.md.html" in installed
 
 
 def test_editors_see_the_real_types(tmp_path):

@@ -1,4 +1,4 @@
-"""A sweep's pages and the book, in a browser with no network. The chapters' committed outputs stand in for runs."""
+"""A sweep's pages and the book, in a browser with no network. Committed outputs stand in for runs."""
 
 import json
 import re
@@ -62,13 +62,13 @@ def swept(folder, notebooks):
     return folder / "out"
 
 
-def crawl(page, start, follow=lambda path: True):
-    """What the browser finds on each page that it reaches, at a phone's width. No link or image may be dead."""
+def crawl(page, start):
+    """What each page within reach shows at a phone's width. No link, anchor or image may be dead."""
     found, anchors, waiting, asked = {}, set(), [start], []
     page.set_viewport_size(PHONE)
     page.on("request", lambda request: asked.append(request.url))
     while waiting:
-        if (path := waiting.pop()) in found or path.suffix != ".html" or not follow(path):
+        if (path := waiting.pop()) in found or path.suffix != ".html":
             continue
         page.goto(path.as_uri())
         found[path] = seen = page.evaluate(LOOK)

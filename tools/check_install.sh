@@ -34,6 +34,11 @@ example=class/data/example
 env/bin/persona study $example/likes.csv --traits $example/traits.csv --out study
 env/bin/persona recommend study/model.npz $example/newcomers.csv --out lists.csv
 test -s study/report.html
+test -s study/figures/10_verdict.pdf
+echo "notebooks: [01_data]" >one.yml
+env/bin/persona run one.yml --out one
+grep -q "<math" one/runs/01_data-*/report.html
+test -s one/pages/docs/inputs.md.html
 test "$(wc -l <lists.csv)" -gt 10
 diff <(cd "$checkout" && ls notebooks/*.ipynb) <(cd class && ls notebooks/*.ipynb)
 echo "The installed package works (${1:-wheel})."
