@@ -20,7 +20,7 @@ all: $(call needs,core)  ## run the chapters on generated data, into build/chapt
 	$(RUN) -m persona_lib.cli run sweeps/chapters.yml --out build/chapters
 
 # The idle threads of BLAS and OpenMP spin, and would take the cores from the other workers.
-test: $(call needs,test)  ## pytest and nbval
+test: $(call needs,test book)  ## pytest and nbval
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN) -m pytest --nbval -n auto --maxprocesses 4 tests notebooks $(ARGS)
 
 lint: $(call needs,lint)  ## ruff on all code and notebooks, mypy on the library

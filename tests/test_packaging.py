@@ -61,7 +61,9 @@ def test_the_wheel_carries_the_notebooks_and_examples(tmp_path):
         assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"persona_lib"}
         wheel.extractall(tmp_path / "site")
     script = "from persona_lib import cli, batch; cli.main(['init', 'class']); print(batch.__file__)"
-    variables = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    variables = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), os.getenv("PYTHONPATH", "")])
+    }
     said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=variables, text=True)
     assert str(tmp_path / "site") in said
     assert sorted(path.stem for path in tmp_path.glob("class/notebooks/*")) == list(chapters())

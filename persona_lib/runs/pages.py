@@ -47,8 +47,8 @@ def report(notebook: NotebookNode, record: Mapping[str, Any]) -> str:
         if skips and cells:
             heading = cells.pop().get("source", "").partition("\n")[0].lstrip("# ")
             cells.append({"heading": heading, "why": skips[0].data["text/plain"]})
-        else:
-            cells.append(cell)
+            cell = cell | {"outputs": [shown for shown in cell.outputs if shown not in skips]}
+        cells.append(cell)
     page = _TEMPLATES.get_template("report.html")
     return page.render(
         top=top, body=cells, record=record, markdown=Markdown("notebooks", None), noise=is_noise
