@@ -3,6 +3,7 @@
 import base64
 import mimetypes
 import posixpath
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -24,7 +25,9 @@ _TEX = LatexToMathML(continue_on_error=True, fancy_error=False)
 
 def mathml(tex: str, block: bool) -> str:
     """An equation that a browser draws by itself. TeX with a mistake in it stays text."""
-    return _TEX.convert_with_local_state(tex, displaystyle=block)
+    drawn = _TEX.convert_with_local_state(tex, displaystyle=block)
+    # Chromium draws a big bracket too low if it carries a power itself.
+    return re.sub(r"<msup>(<mo minsize[^<]+</mo>)", r"<msup><mrow><mi></mi>\1</mrow>", drawn)
 
 
 def highlighted(code: str) -> str:
