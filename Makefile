@@ -19,16 +19,17 @@ endif
 all: $(call needs,core)  ## run the chapters on generated data, into build/chapters
 	$(RUN) -m persona_lib.cli run sweeps/chapters.yml --out build/chapters
 
-test: $(call needs,test)  ## pytest and nbval
-	OPENBLAS_NUM_THREADS=1 $(RUN) -m pytest --nbval -n auto --maxprocesses 4 tests notebooks $(ARGS)
+# The idle threads of BLAS and OpenMP spin, and would take the cores from the other workers.
+test: $(call needs,test book)  ## pytest and nbval
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN) -m pytest --nbval -n auto --maxprocesses 4 tests notebooks $(ARGS)
 
 lint: $(call needs,lint)  ## ruff on all code and notebooks, mypy on the library
 	$(RUN) -m ruff check .
 	$(RUN) -m ruff format --check .
 	$(RUN) -m mypy
 
-lab: $(call needs,lab)  ## open the chapters in JupyterLab
-	$(RUN) -m jupyterlab notebooks/00_overview.ipynb --ServerApp.root_dir=.
+lab: $(call needs,lab)  ## open the chapters in JupyterLab; in a container, ARGS="--ip=0.0.0.0 --allow-root --no-browser"
+	$(RUN) -m jupyterlab notebooks/00_overview.ipynb --ServerApp.root_dir=. $(ARGS)
 
 refresh: $(call needs,core)  ## rewrite the committed outputs, figures/ and docs/reference.md
 	$(RUN) tools/refresh.py $(ARGS)
