@@ -156,14 +156,15 @@ def solve_rows(
     steps: int,
     relaxation: float,
     width: Width,
-) -> None:
+) -> float:
     """Eqs. 4 and 5 in the whitened basis, by conjugate gradients from the current value of each row.
 
     With w = c − 1 as the values of `likes`, a row z of `own` solves, over its liked rows q of `other`,
-    (I + Σ w q qᵀ) z = Σ (1 + w) q + (attributes @ prior)[row].
+    (I + Σ w q qᵀ) z = Σ (1 + w) q + (attributes @ prior)[row]. Gives what the steps take off the loss.
     """
     indptr, indices, weights = likes
     one, last = np.float32(1), np.uint64(max(len(indices) - 1, 0))
+    gain = 0.0
     for row in range(*rows):
         entries = range(indptr[row], indptr[row + 1])
         z = load(own, row, width)
@@ -182,10 +183,12 @@ def solve_rows(
                 q = load(other, indices[entry], width)
                 product = plus(product, weights[entry] * dot(q, direction), q)
             length = error / dot(direction, product)
+            gain += length * error
             change, residual = plus(change, length, direction), plus(residual, -length, product)
             previous, error = error, dot(residual, residual)
             direction = plus(residual, error / previous, direction)
         store(own, row, plus(z, relaxation, change))
+    return gain
 
 
 @kernel

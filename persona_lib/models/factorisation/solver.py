@@ -15,6 +15,7 @@ from persona_lib.models.factorisation.kernels import solve_rows
 from persona_lib.models.factorisation.padded import equal_work, kernel_csr, padded, padded_zeros, width_of
 from persona_lib.threads import blas_threads, in_parallel
 
+LOG=[]
 _ROW_STEPS = 2
 _ATTRIBUTE_STEPS, _LAST_ATTRIBUTE_STEPS = 2, 60
 _RELAXATION = 1.6
@@ -37,6 +38,7 @@ class _Side:
         self.rows, self.basis = padded(start), np.eye(self.factors)
         self.likes, self.attributes = kernel_csr(weights), kernel_csr(attributes)
         self.blocks = equal_work(weights, _BLOCK_WORK)
+        self.unrest = np.inf  # what the last step took off the loss, against the size of the predictions
 
     def converter(self, change: np.ndarray) -> np.ndarray:
         """The padded matrix that takes `rows` to the true factors times `change`."""
@@ -67,16 +69,17 @@ class _Side:
             width_of(len(gram)),
         )
 
-        def solve_block(rows: tuple[int, int]) -> np.ndarray:
+        def solve_block(rows: tuple[int, int]) -> tuple[np.ndarray, float]:
             block = self.rows[slice(*rows)]
             block[:] = block @ converter
-            solve_rows(
+            gain = solve_rows(
                 self.rows, other.rows, self.likes, self.attributes, pull, rows, _ROW_STEPS, relaxation, width
             )
-            return block.T @ block
+            return block.T @ block, gain
 
-        own_gram = np.sum(in_parallel(solve_block, self.blocks), axis=0, dtype=float)
-        self.basis = whiten.T
+        grams, gains = zip(*in_parallel(solve_block, self.blocks), strict=True)
+        own_gram = np.sum(grams, axis=0, dtype=float)
+        self.basis, self.unrest = whiten.T, sum(gains) / (np.trace(own_gram) + 1e-30)
         return whiten @ own_gram[: self.factors, : self.factors] @ whiten.T
 
     def finish(self) -> np.ndarray:
@@ -105,6 +108,7 @@ def solve(
                 y, penalty_gram = y @ users.basis, user_gram - users.basis.T @ explained @ users.basis
             item_gram = items.solve(users, user_gram, y[:0], regularization, relaxation)
 
+            LOG.append((users.unrest, items.unrest))
             for_users, for_items = _balance(penalty_gram, item_gram)
             users.basis, y = users.basis @ for_users, y @ for_users
             items.basis, item_gram = items.basis @ for_items, for_items.T @ item_gram @ for_items
