@@ -17,7 +17,9 @@ def text(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["interview.md", "models.md", "onboarding.md", "saving.md", "verdict.md"])
+@pytest.mark.parametrize(
+    "name", ["evaluation.md", "interview.md", "models.md", "onboarding.md", "saving.md", "verdict.md"]
+)
 def test_the_examples_run(name, tmp_path, monkeypatch):
     blocks = PYTHON_BLOCK.findall(text(name))
     assert blocks

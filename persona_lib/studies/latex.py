@@ -64,7 +64,10 @@ def booktabs(
             "(paired $t$-tests, $p < 0.05$ after Holm's correction over the table)."
         )
     opening = [r"\begin{table}", r"\centering\small", r"\caption{" + " ".join(caption) + "}"]
-    opening += [rf"\label{{{label}}}"] * bool(label) + [rf"\begin{{tabular}}{{rl{'r' * len(columns)}}}"]
+    opening += [rf"\label{{{label}}}"] * bool(label) + [
+        r"\smallskip",
+        rf"\begin{{tabular}}{{rl{'r' * len(columns)}}}",
+    ]
     return "\n".join([*opening, *lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 
 

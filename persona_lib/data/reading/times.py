@@ -37,6 +37,8 @@ def times_in(table: Table) -> tuple[np.ndarray | None, str]:
 
 def _read(table: Table, name: str) -> tuple[np.ndarray, str]:
     cells, clock = table.cells[name], _clock(table) if plain(name) == "date" else None
+    if isinstance(cells.dtype, pd.StringDtype) and cells.str.fullmatch("[0-9]{1,18}").all():
+        cells = cells.astype("int64[pyarrow]")  # the usual case, and far quicker than reading text
     if cells.dtype.kind == "M" and clock is None:
         times, filled = _seconds(pd.to_datetime(cells, utc=True)), cells.notna().to_numpy()
     elif cells.dtype.kind in "iuf" and clock is None:
