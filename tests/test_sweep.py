@@ -125,6 +125,12 @@ notebooks:
     assert not set(keys) & {run.job.key for run in read_sweep(sweep.file)}
 
 
+def test_a_file_that_a_notebook_leaves_open_is_whole(tmp_path, write_notebook):
+    code = "file = open('log.txt', 'w')\ndef note(): file.write('last words')\nnote()"
+    job = JobMaker(tmp_path).job(write_notebook(tmp_path / "toy.ipynb", "", code), {})
+    assert job.run().files["log.txt"] == b"last words"
+
+
 def test_an_errors_message_reaches_the_terminal_and_no_file(sweep, write_notebook, capsys):
     write_notebook(sweep.folder / "toy.ipynb", PARAMETERS, "raise KeyError('pat' + 'ient-17')")
     sweep.write("")

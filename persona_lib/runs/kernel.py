@@ -28,7 +28,12 @@ THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
-_SET_PATH = "__import__('persona_lib.runs.imports').runs.imports.extend_path()"
+_KERNEL_OPTIONS = (
+    "--log-level=CRITICAL",  # or it logs its own shutdown as an error
+    "--IPKernelApp.exec_lines=__import__('persona_lib.runs.imports').runs.imports.extend_path()",
+    # Collecting garbage on the way out takes a second, once numba is loaded.
+    "--IPKernelApp.exec_lines=__import__('atexit').register(__import__('gc').freeze) and None",
+)
 
 
 def _kernel_class(
@@ -98,8 +103,7 @@ def execute(
                 kernel_name="python3",
                 language="python",
                 progress_bar=False,
-                # At a lower level, the kernel logs its own shutdown as an error.
-                extra_arguments=["--log-level=CRITICAL", f"--IPKernelApp.exec_lines={_SET_PATH}"],
+                extra_arguments=list(_KERNEL_OPTIONS),
                 request_save_on_cell_execute=False,
                 on_cell_start=note,
                 on_cell_executed=withhold,
