@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
@@ -19,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import persona_lib as persona
+from persona_lib.batch import own_code
 from persona_lib.batch.sweep_file import read_sweep
 from persona_lib.cli import main
 from persona_lib.models.named import own_metrics, own_models
@@ -304,6 +306,15 @@ def test_a_change_to_a_module_that_a_run_imports_reruns_it(project, capsys):
     assert run() == [["Flat(times=2)", 102]] and "1 already done" in capsys.readouterr().out
     Path("deep.py").write_text("VALUE = 30")
     assert run() == [["Flat(times=2)", 160]] and "mine" not in sys.modules
+
+
+def test_an_upgrade_of_a_library_that_a_wrapper_imports_reruns_it(project, monkeypatch):
+    Path("deep.py").write_text("VALUE = 1\ndef later(): import sklearn")
+    monkeypatch.setattr(own_code.OwnCode, "check_names", lambda _: None)
+    (before,) = read_sweep(Path("sweep.yml"))
+    assert before.job.versions["scikit-learn"] == sklearn.__version__
+    monkeypatch.setattr(own_code, "version", lambda _: "99")
+    assert read_sweep(Path("sweep.yml"))[0].job.key != before.job.key
 
 
 def test_a_misnamed_model_is_refused_before_anything_runs(project, capsys):

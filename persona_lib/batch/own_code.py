@@ -7,12 +7,15 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import cache
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 from persona_lib.errors import InputError
 from persona_lib.runs.folder import checksum
-from persona_lib.runs.imports import FOLDERS, extend_path, imported_by, own_files
+from persona_lib.runs.imports import FOLDERS, dependencies, extend_path, imported_by
 from persona_lib.runs.job import Job
+
+_distributions = cache(packages_distributions)
 
 
 class OwnCode:
@@ -20,7 +23,7 @@ class OwnCode:
 
     def __init__(self, sweep_folder: Path) -> None:
         self._folder = sweep_folder.resolve()
-        self._checksums = cache(lambda *where: {str(file): checksum(file) for file in own_files(*where)})
+        self._needs = cache(_needs)
         self._imported_by = cache(imported_by)
         self._named: dict[tuple[str, ...], set[tuple[str, str]]] = {}
 
@@ -37,8 +40,8 @@ class OwnCode:
         for name in ("models", "metrics"):
             if job.parameters.get(name) and f"own_{name}" in code:
                 self._named.setdefault(folders, set()).add((name, json.dumps(job.parameters[name])))
-        inputs = job.inputs | self._checksums(frozenset(modules), folders)
-        return replace(job, inputs=inputs, imports_from=folders)
+        files, packages = self._needs(frozenset(modules), folders)
+        return replace(job, inputs=job.inputs | files, versions=job.versions | packages, imports_from=folders)
 
     def check_names(self) -> None:
         """Make each model and metric once, in another process, so that no module of theirs stays here."""
@@ -52,6 +55,13 @@ class OwnCode:
             if tried.returncode:
                 said = tried.stderr.decode(errors="replace").strip()
                 raise InputError(said or "Python stopped while it imported your models or metrics.")
+
+
+def _needs(modules: frozenset[str], folders: tuple[str, ...]) -> tuple[dict[str, str], dict[str, str]]:
+    """The checksums of the user's modules, and the versions of the packages that are imported."""
+    files, installed = dependencies(modules, folders)
+    packages = sorted({package for module in installed for package in _distributions().get(module, ())})
+    return {str(file): checksum(file) for file in files}, {package: version(package) for package in packages}
 
 
 def _try_names() -> None:

@@ -33,12 +33,13 @@ def imported_by(code: str) -> set[str]:
     return {name for clause in clauses for name in re.findall(r"(?:^|,)\s*(\w+)", clause)}
 
 
-def own_files(modules: Iterable[str], folders: Sequence[str]) -> list[Path]:
-    """The source of those modules that are not installed, and of all such that they import. None is run.
+def dependencies(modules: Iterable[str], folders: Sequence[str]) -> tuple[list[Path], set[str]]:
+    """The user's source files that those modules lead to, and the installed modules. None is run.
 
-    A package counts whole, which covers its relative imports.
+    A package of the user's counts whole, which covers its relative imports.
     """
-    left, seen, files = set(modules), {"persona_lib", "__main__", *sys.stdlib_module_names}, set[Path]()
+    left, seen = set(modules), {"persona_lib", "__main__", *sys.stdlib_module_names}
+    files, installed = set[Path](), set[str]()
     while left := left - seen:
         seen.add(name := left.pop())
         spec = PathFinder.find_spec(name, list(folders))
@@ -47,11 +48,13 @@ def own_files(modules: Iterable[str], folders: Sequence[str]) -> list[Path]:
             spec = elsewhere if elsewhere and elsewhere.origin else spec or elsewhere
         places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else ()
         for place in map(Path, filter(None, places)):
-            if not _is_installed(place):
-                for file in filter(Path.is_file, [place, *place.rglob("*.py")]):
-                    files.add(file.resolve())
-                    left |= imported_by(file.read_text("utf-8", errors="replace"))
-    return sorted(files)
+            if _is_installed(place):
+                installed.add(name)
+                continue
+            for file in filter(Path.is_file, [place, *place.rglob("*.py")]):
+                files.add(file.resolve())
+                left |= imported_by(file.read_text("utf-8", errors="replace"))
+    return sorted(files), installed
 
 
 def _is_installed(path: Path) -> bool:

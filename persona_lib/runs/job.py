@@ -61,12 +61,14 @@ class Job:
     parameters: dict[str, Any]
     inputs: dict[str, str]
     library: str
+    versions: dict[str, str]
     imports_from: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
         """Equal keys mean that a finished run need not be done again."""
-        parts = [[cell.source for cell in self.notebook.cells], self.parameters, self.inputs, self.library]
+        sources = [cell.source for cell in self.notebook.cells]
+        parts = [sources, self.parameters, self.inputs, self.library, self.versions]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     def run(self, threads: int | None = None, label: str = "", scratch_in: Path | None = None) -> Outcome:
@@ -101,7 +103,8 @@ class Job:
             "seed": parameters.get("seed"),
             "inputs_sha256": self.inputs,
             "library_sha256": self.library,
-            "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+            "versions": {"python": platform.python_version()}
+            | {name: version(name) for name in self.versions},
             "platform": platform.platform(),
             "started": started.isoformat(timespec="seconds"),
             "seconds": round(seconds, 1),
@@ -114,6 +117,7 @@ class JobMaker:
     def __init__(self, base: Path) -> None:
         self.base = base
         self.read, self._checksum = cache(read_notebook), cache(checksum)
+        self._versions = {name: version(name) for name in _PACKAGES}
 
     def input_file(self, name: str) -> Path | None:
         """The file that a parameter's text names, counting from `base`, if there is one."""
@@ -145,4 +149,4 @@ class JobMaker:
         file_defaults = {k: v for k, v in declared.items() if isinstance(v, str) and self.input_file(v)}
         outputs = {name: place for name, place in OUTPUTS.items() if name in declared}
         parameters = resolved(dict(sorted((file_defaults | dict(given)).items()))) | outputs
-        return Job(path.stem, notebook, parameters, inputs, library_checksum())
+        return Job(path.stem, notebook, parameters, inputs, library_checksum(), self._versions)
