@@ -20,7 +20,7 @@ from persona_lib.shipping import chapters
 MOST_RUNS = 10_000
 _SETTINGS = ("parameters", "grid", "seeds")
 # The chapters' parameters that default to None, each with a value of the type that it takes.
-_OPTIONAL = {"users": 0, "min_likes": 0, "effect": 0.0, "shared": 0.0, "threshold": 0.0, "target": ""}
+_OPTIONAL = {"users": 0, "min_likes": 0, "n": 0, "effect": 0.0, "shared": 0.0, "threshold": 0.0, "target": ""}
 _DATA_FILE = re.compile(r"\.(csv|tsv|xlsx?|parquet|sav|dta|jsonl|npz)(\.\w+)?$", re.IGNORECASE)
 
 
