@@ -1,11 +1,13 @@
 """What nbval does not check: that the chapters were really run, have their parts, and that all code runs."""
 
+import ast
 import re
 import subprocess
 import sys
 
 import matplotlib.pyplot as plt
 import nbformat
+import pandas as pd
 import papermill
 import pytest
 
@@ -17,6 +19,7 @@ from tools.refresh import clean, local_paths, refresh
 
 CHAPTERS = {name: nbformat.read(path, as_version=4) for name, path in chapters().items()}
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+REAL_DATASET = re.compile(r"load_dataset\(\"(?!synthetic)|\"pers-bias")
 each_chapter = pytest.mark.parametrize("name", CHAPTERS)
 
 
@@ -76,7 +79,8 @@ def test_it_has_the_parts_of_a_chapter(name):
     assert all(part in opening for part in ("?", "You will learn", "This chapter assumes"))
     assert 0 < text.find("## What we found") < text.find("## What this does not show")
     if 1 <= number <= 8 or number >= 11:
-        assert len(solutions(name)) >= 2 and "## Exercises" in text
+        assert len(solutions(name)) >= 3 and "## Exercises" in text
+        assert REAL_DATASET.search(solutions(name)[-1])
     if number < 12:
         assert re.search(rf"\]\({number + 1:02}_\w+\.ipynb\)", text[text.find("## What we found") :])
 
@@ -85,6 +89,8 @@ def test_it_has_the_parts_of_a_chapter(name):
 def test_it_imports_from_the_public_face_only(name):
     text = "\n".join(cell.source for cell in CHAPTERS[name].cells)
     for module, names in re.findall(r"from persona_lib\.(\S+) import (\([^)]*\)|.*)", text):
+        if module == "models.named":  # the parameters that name a user's own code
+            continue
         assert module in persona.__all__
         assert set(re.findall(r"\w+", names)) <= set(getattr(persona, module).__all__)
 
@@ -110,19 +116,38 @@ def run_blocks(blocks):
     plt.close("all")
 
 
+@each_chapter
+def test_an_exercise_is_a_question_then_room_to_work_then_a_solution(name):
+    cells = CHAPTERS[name].cells
+    asked = [place for place, cell in enumerate(cells) if re.search(r"^\*\*\d\. ", cell.source, re.MULTILINE)]
+    assert len(asked) == len(solutions(name))
+    for number, place in enumerate(asked, start=1):
+        question, room, solution = cells[place : place + 3]
+        assert question.source.startswith(f"**{number}. ") and "<details>" not in question.source
+        assert room.cell_type == "code" and not ast.parse(room.source).body
+        assert solution.source.startswith("<details>") and solution.source.endswith("</details>")
+
+
 @pytest.mark.parametrize(
-    "solution",
-    [
-        pytest.param(solution, id=f"{name}-{number}")
-        for name in CHAPTERS
-        for number, solution in enumerate(solutions(name), start=1)
-    ],
+    ("name", "number"), [(name, number + 1) for name in CHAPTERS for number in range(len(solutions(name)))]
 )
-def test_a_solution_runs(solution, tmp_path, monkeypatch):
-    (block,) = PYTHON_BLOCK.findall(solution)
+def test_a_solution_shows_its_result_and_leaves_the_chapter_alone(
+    name, number, request, tmp_path, monkeypatch
+):
+    """It runs without the chapter, so it touches none of its objects, and it binds no name of the chapter's."""
+    (block,) = PYTHON_BLOCK.findall(solutions(name)[number - 1])
     assert "assert" in block
+    if REAL_DATASET.search(block):
+        request.getfixturevalue("real_data")
     monkeypatch.chdir(tmp_path)
-    run_blocks([block])
+    *steps, last = ast.parse(block).body
+    names = {}
+    exec(ast.unparse(steps), names)
+    shown = eval(ast.unparse(last), names)  # a notebook shows the value of a cell's last line
+    print(shown)
+    assert isinstance(shown, str | dict | pd.Series | pd.DataFrame) and len(shown)
+    in_chapter = {word for cell in code_cells(name) for word in re.findall(r"\w+", cell.source)}
+    assert not names.keys() & in_chapter
 
 
 def test_the_examples_in_the_readme_run(tmp_path, monkeypatch):
