@@ -134,7 +134,7 @@ def test_an_exercise_is_a_question_then_room_to_work_then_a_solution(name):
 def test_a_solution_shows_its_result_and_leaves_the_chapter_alone(
     name, number, request, tmp_path, monkeypatch
 ):
-    """It runs without the chapter, so it touches none of its objects, and it binds no name of the chapter's."""
+    """It runs without the chapter, so it can touch none of its objects. Nor may it bind their names."""
     (block,) = PYTHON_BLOCK.findall(solutions(name)[number - 1])
     assert "assert" in block
     if REAL_DATASET.search(block):
@@ -148,6 +148,91 @@ def test_a_solution_shows_its_result_and_leaves_the_chapter_alone(
     assert isinstance(shown, str | dict | pd.Series | pd.DataFrame) and len(shown)
     in_chapter = {word for cell in code_cells(name) for word in re.findall(r"\w+", cell.source)}
     assert not names.keys() & in_chapter
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    """Small saved datasets: light users, two traits on a scale of their own, and items with no names."""
+    folder = tmp_path_factory.mktemp("own")
+    made, rated = (persona.load_dataset(name, users=80) for name in ("synthetic", "synthetic-ratings"))
+
+    def log(data, domain, most):
+        rows = data.to_frame(domain).sample(frac=1, random_state=0, ignore_index=True)
+        rows = rows[rows["item"].isin(rows["item"].value_counts().index[:40])].groupby("user").head(most)
+        return rows.assign(user="secret" + rows["user"], time=pd.to_datetime(rows.index, unit="D"))
+
+    def about(data):
+        scores = (20 * data.traits.iloc[:, :2]).set_axis(["grit", "calm"], axis=1).rename("secret{}".format)
+        return {"traits": scores.reset_index(), "trait_scale": (0, 100), "trait_names": list(scores)}
+
+    likes, films = log(made, "music", 8), log(made, "movies", 8)
+    persona.read_dataset(likes, sources={"films": films}, **about(made)).save(folder / "likes.npz")
+    persona.read_dataset(log(rated, None, 14), rating_scale=(1, 5), **about(rated)).save(
+        folder / "ratings.npz"
+    )
+    persona.read_dataset(likes).save(folder / "bare.npz")
+    return folder
+
+
+class Unpopular(persona.Recommender):
+    def learn(self, data):
+        self.fans = (data.likes > 0).sum(axis=0)
+
+    def score(self, profiles):
+        return -self.fans
+
+
+def run_chapter(name, **parameters):
+    """Run it as a sweep would, but for the parts that are on generated data whatever the parameters."""
+    names = defaults(CHAPTERS[name]) | parameters
+    with plt.rc_context():
+        for cell in code_cells(name)[1:]:
+            if not tagged(cell, "generated"):
+                *steps, last = ast.parse(cell.source).body or [ast.Pass()]
+                exec(ast.unparse(steps), names)
+                if isinstance(last, ast.Expr):
+                    print(eval(ast.unparse(last), names))
+                else:
+                    exec(ast.unparse(last), names)
+
+
+@pytest.mark.parametrize("name", [name for name in CHAPTERS if name[:2] in ("03", "04", "05", "08")])
+def test_a_study_takes_your_data_models_and_metrics(name, own, tmp_path, capsys):
+    held = {"factors": 2, "regularization": 5, "alpha": 1, "max_size": 1}
+    yours = {"models": f"{__name__}:Unpopular", "metrics": ["ndcg", "map"], "n": 4, "order": "time"}
+    run_chapter(name, dataset=str(own / "likes.npz"), results_dir=str(tmp_path), **held, **yours)
+
+    summary, (table,) = pd.read_csv(tmp_path / "summary.csv"), tmp_path.glob("*.tex")
+    assert (summary == "Unpopular").any(axis=None) and summary.filter(like="ndcg").size
+    assert all(part in table.read_text() for part in ("Unpopular", "NDCG@4", "order of time"))
+    shown = capsys.readouterr().out
+    assert "lists have 4 items" in shown
+    assert "secret" not in shown + "".join(path.read_text() for path in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", [name for name in CHAPTERS if name[:2] in ("06", "07")])
+def test_the_neighbours_take_your_ratings(name, own, tmp_path, capsys):
+    files = {"dataset": str(own / "ratings.npz"), "likes_dataset": str(own / "likes.npz")}
+    run_chapter(name, results_dir=str(tmp_path), shuffles=3, runs=1, **files)
+    shown = capsys.readouterr().out
+    assert "your data" in shown and "Generated data" not in shown
+    assert "secret" not in shown + "".join(path.read_text() for path in tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "lack"),
+    list(
+        zip(
+            list(CHAPTERS)[3:9],
+            ["traits", "traits", "likes from a second", "ratings", "ratings", "traits"],
+            strict=True,
+        )
+    ),
+)
+def test_data_that_cannot_support_a_chapter_is_refused_before_anything_is_shown(name, lack, own, capsys):
+    with pytest.raises(persona.InputError, match=f"cannot run on your data. It needs {lack}"):
+        run_chapter(name, dataset=str(own / "bare.npz"))
+    assert not capsys.readouterr().out.replace("None", "").strip()
 
 
 def test_the_examples_in_the_readme_run(tmp_path, monkeypatch):
