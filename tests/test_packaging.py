@@ -17,7 +17,8 @@ from tools import reference
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
-CONDA_NAMES = {"matplotlib-base": "matplotlib", "nbconvert-core": "nbconvert"}
+CONDA_NAMES = {"matplotlib-base": "matplotlib"}
+NOT_ON_CONDA = {"math-core"}  # pip brings it with the project
 
 
 def names(requirements):
@@ -29,6 +30,7 @@ def test_the_conda_environment_is_in_step():
     conda = {re.sub(r"^[\w-]+", lambda name: CONDA_NAMES.get(name[0], name[0]), line) for line in listed}
     optional = {requirement for extra in EXTRAS.values() for requirement in extra}
     needed = {*PROJECT["dependencies"], "pip", f"python{PROJECT['requires-python']}"}
+    needed = {requirement for requirement in needed if not names([requirement]) & NOT_ON_CONDA}
     assert needed <= conda <= needed | optional
     (extras,) = re.fullmatch(r"--editable \.\[(.*)\]", pip["pip"][0]).groups()
     assert optional <= conda.union(*(EXTRAS[extra] for extra in extras.split(",")))
@@ -64,7 +66,18 @@ def test_the_wheel_carries_the_notebooks_and_examples(tmp_path):
     assert str(tmp_path / "site") in said
     assert sorted(path.stem for path in tmp_path.glob("class/notebooks/*")) == list(chapters())
     assert (tmp_path / "class/data/example/likes.csv").is_file()
-    assert (tmp_path / "site/persona_lib/runs/templates/report.html").is_file()
+
+    # A link or image whose file the wheel lacks would be left out of its page.
+    script = """import hashlib, nbformat
+from persona_lib.runs.pages import linked_pages
+from persona_lib.shipping import chapters
+for name, page in sorted(linked_pages([nbformat.read(chapters()["00_overview"], 4)], {}).items()):
+    print(name, hashlib.sha256(page).hexdigest())"""
+    installed = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env=variables, text=True
+    )
+    assert installed == subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert "pages/docs/results.md.html" in installed
 
 
 def test_editors_see_the_real_types(tmp_path):
