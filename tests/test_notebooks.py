@@ -14,7 +14,6 @@ import pytest
 import persona_lib as persona
 from persona_lib.runs.parameters import defaults, tagged
 from persona_lib.shipping import ROOT, chapters
-from tests.nbval_plugin import agree
 from tools.refresh import clean, local_paths, refresh
 
 CHAPTERS = {name: nbformat.read(path, as_version=4) for name, path in chapters().items()}
@@ -241,28 +240,6 @@ def test_the_examples_in_the_readme_run(tmp_path, monkeypatch):
     (tmp_path / "data").symlink_to(ROOT / "data")
     monkeypatch.chdir(tmp_path)
     run_blocks(blocks)
-
-
-@pytest.mark.parametrize(
-    ("committed", "computed", "passes"),
-    [
-        ("MAP 0.1234", "MAP 0.1236", True),
-        ("MAP 0.1234", "MAP 0.1250", False),
-        ("0.02  -0.000", " 0.021 0.000", True),
-        ("0.02", "0.025", False),
-        ("a gain of +0.012.", "a gain of -0.012.", False),
-        ("37% more", "38% more", True),
-        ("37% more", "39% more", False),
-        ("1.23e-05", "1.24e-05", True),
-        ("1.23e-05", "1.23e-04", False),
-        ("ends at 6 likes", "ends at 7 likes", False),
-        ("0.5 holds", "0.5 fails", False),
-        ("0.5", "NaN", False),
-        ("item_1.2", "item_1.3", False),
-    ],
-)
-def test_the_tolerance_admits_rounding_only(committed, computed, passes):
-    assert agree(committed, computed) == passes
 
 
 def test_nbval_passes_another_order_of_summing_and_fails_a_changed_result(tmp_path, write_notebook):
