@@ -29,8 +29,10 @@ from .models.factorisation.model import (
     PersonalityMF as PersonalityMF,
 )
 from .models.gaussian import PlainGaussian as PlainGaussian
+from .models.named import own_metrics as own_metrics, own_models as own_models
 from .models.neighbours.model import ItemMean as ItemMean, Neighbours as Neighbours
 from .models.persona.model import PersonaRecommender as PersonaRecommender
+from .models.persona.shared import SharedWork as SharedWork
 from .models.popular import MostPopular as MostPopular
 from .models.profiles import Profiles as Profiles
 from .onboarding.interview import Interview as Interview

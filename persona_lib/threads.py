@@ -56,9 +56,11 @@ def blas_threads(limit: int) -> AbstractContextManager[Any]:
     return _blas().limit(limits=limit, user_api="blas")
 
 
-def in_parallel(work: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
+def in_parallel(
+    work: Callable[[Block], Result], blocks: Sequence[Block], in_turn: bool = False
+) -> list[Result]:
     """`work` applied to each block, in the blocks' order. It may itself call this, and idle cores join in."""
-    if len(blocks) < 2:
+    if len(blocks) < 2 or in_turn:
         return [work(block) for block in blocks]
     if THREADS == 1:
         with blas_threads(1):
@@ -102,7 +104,7 @@ def in_parallel(work: Callable[[Block], Result], blocks: Sequence[Block]) -> lis
 def counted(
     work: Callable[[Block], Result], blocks: Sequence[Block], label: str, in_turn: bool = False
 ) -> list[Result]:
-    """`in_parallel` for long work, such as folds, with its progress shown. Or else one block at a time."""
+    """`in_parallel` for long work, such as folds, with its progress shown."""
     with progress(None, label, len(blocks)) as bar:
 
         def step(block: Block) -> Result:
@@ -110,7 +112,7 @@ def counted(
             bar.update()
             return result
 
-        return list(map(step, blocks)) if in_turn else in_parallel(step, blocks)
+        return in_parallel(step, blocks, in_turn)
 
 
 def row_blocks(rows: int, size: int) -> list[slice]:

@@ -257,7 +257,7 @@ def test_a_test_users_likes_cannot_change_their_list(example_files, monkeypatch)
         SignalStudy(split.fold.data.with_likes(likes))
         for likes in (split.fold.data.likes, sparse.csr_array(table))
     ]
-    first, second = (study._splits[0].lists(*study._features(study.data), 10) for study in studies)
+    first, second = (study._splits[0].lists(study._prepared(study.data), 10) for study in studies)
     np.testing.assert_array_equal(first, second)
     assert len(np.unique(first, axis=0)) > 20
 

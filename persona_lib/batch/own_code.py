@@ -66,6 +66,7 @@ def _needs(modules: frozenset[str], folders: tuple[str, ...]) -> tuple[dict[str,
 
 def _try_names() -> None:
     from persona_lib.models.named import own_metrics, own_models
+    from persona_lib.studies.metrics import check_metrics
 
     extend_path()
     try:
@@ -74,7 +75,7 @@ def _try_names() -> None:
                 for model in own_models(json.loads(parameter)).values():
                     model.clone()  # as every study does
             else:
-                own_metrics(json.loads(parameter))
+                check_metrics(own_metrics(json.loads(parameter)) or "map")
     except InputError as error:
         sys.exit(f"{name}: {error}")
 

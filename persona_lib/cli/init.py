@@ -11,7 +11,7 @@ def main(folder: Path) -> int:
     """Copy the notebooks, with the files that they read or link to. Nothing in `folder` is replaced."""
     copies = {
         folder / source.relative_to(ROOT): source
-        for part in ("notebooks", "data", "sweeps", "docs")
+        for part in ("notebooks", "data", "sweeps", "docs", "figures")
         for source in sorted((ROOT / part).rglob("*"))
         if source.is_file() and ".ipynb_checkpoints" not in source.parts
     }

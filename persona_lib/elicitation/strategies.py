@@ -75,6 +75,13 @@ class BinaryPredicted(Strategy, tag="binary-predicted", keeps="model"):
         self._data = self.model.refit(data).data
         return self
 
+    def settle(self) -> None:
+        self.model.settle()
+
+    @property
+    def fits_side_by_side(self) -> bool:
+        return self.is_built_in and self.model.fits_side_by_side
+
     def forget_users(self) -> None:
         self.model = self.model._for_newcomers()
 

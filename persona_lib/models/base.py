@@ -73,6 +73,14 @@ class Recommender(Saveable, tag="model", keeps="seed use_traits use_attributes _
         """Train on the same users and items with a few more likes. A model may start from its last fit."""
         return self.fit(data)
 
+    def settle(self) -> None:
+        """Where `refit` goes on until it has converged, do so now. A study calls this after its first fit."""
+
+    @property
+    def fits_side_by_side(self) -> bool:
+        """Whether copies may be fitted at once, in threads. Nothing is assumed of your own model."""
+        return self.is_built_in
+
     def uses(self, block: str) -> bool:
         """Whether a block of signals can change the scores: "traits", "attributes", or a source's name."""
         return {"traits": self.use_traits, "attributes": self.use_attributes}.get(block, self.use_sources)

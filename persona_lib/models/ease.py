@@ -54,6 +54,10 @@ class EASE(SelfTuning, tag="ease", keeps=f"{' '.join(_BOUNDS)} use_item_attribut
     item_attribute_weight: float | None = None
     use_sources = True
 
+    @property
+    def fits_side_by_side(self) -> bool:
+        return False  # each fit holds a matrix of items by items
+
     def __post_init__(self) -> None:
         self.seed = check_whole("seed", self.seed)
         for name, bounds in _BOUNDS.items():

@@ -42,6 +42,12 @@ class Heard(NamedTuple):
     def of(self, people: np.ndarray) -> "Heard":
         return Heard(self.questions[people], self.values[people])
 
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first person with each set of answers, and everyone's place among those."""
+        alike, places = same_rows(np.hstack(self)), np.empty(len(self.questions), int)
+        places[np.concatenate(alike)] = np.repeat(np.arange(len(alike)), list(map(len, alike)))
+        return np.array([people[0] for people in alike]), places
+
     def matrix(self, first: int, count: int, value: float) -> Matrix:
         """Who gave this answer to each of `count` questions from `first` on."""
         given = (self.questions >= first) & (self.questions < first + count) & (self.values == value)
@@ -101,21 +107,20 @@ class Bank:
             model.with_groups(groups.names, groups.mean, groups.loadings, groups.noise) if groups else model
         )
 
-    def scorer(self, heard: Heard) -> Scorer:
-        return self.model.scorer(*self._state(heard))
+    def scorer(self, heard: Heard, items: np.ndarray | None = None) -> Scorer:
+        """For every item, or for these."""
+        return self.model.scorer(*self._state(heard), items)
 
     def next_questions(self, heard: Heard, costs: np.ndarray) -> np.ndarray:
         """The question with the most worth for its cost, for each person, or −1 if none can move the list."""
-        alike, chosen = same_rows(np.hstack(heard)), np.empty(len(heard.questions), int)
-        firsts = np.array([people[0] for people in alike])
+        firsts, places = heard.distinct()
 
-        def choose(block: slice) -> None:
+        def choose(block: slice) -> np.ndarray:
             questions, worth, _ = self.weigh(heard.of(firsts[block]), costs)
-            for people, own, worths in zip(alike[block], questions, worth, strict=True):
-                chosen[people] = own[worths.argmax()] if worths.max() > 0 else -1
+            return np.where(worth.max(axis=1) > 0, questions[np.arange(len(worth)), worth.argmax(axis=1)], -1)
 
-        in_parallel(choose, row_blocks(len(firsts), max(32, 20_000 // len(self.listed))))
-        return chosen
+        blocks = row_blocks(len(firsts), max(32, 20_000 // len(self.listed)))
+        return np.concatenate(in_parallel(choose, blocks))[places]
 
     def form(self, count: int, costs: np.ndarray, seed: int) -> list[int]:
         """The same questions for everybody, each the best on average after those before it.

@@ -69,10 +69,12 @@ def cold_start_study(
         "order": order,
         "min_likes": min_likes,
         "train_on": train_on,
-        "models": {name: [] for name in variants},
+        "models": {name: [""] * check_whole("folds", folds, 2, 1000) for name in variants},
     }
     if trials:
-        settings["edges"] = {name: [] for name, variant in variants.items() if is_tunable(variant.model)}
+        settings["edges"] = {
+            name: [""] * folds for name, variant in variants.items() if is_tunable(variant.model)
+        }
     tuning = {key: settings[key] for key in ("seed", "min_likes", "n", "order")}
     tuning |= {"validation_users": validation_users, "metrics": dict(list(chosen.items())[:1])}
 
@@ -82,8 +84,8 @@ def cold_start_study(
             if trials and is_tunable(model):
                 training = given.training(given.revealed(0))
                 model, table = tune(model, training, trials, sizes, space, **tuning)
-                settings["edges"][name].append(table["edge"][0])
-            settings["models"][name].append(repr(model))
+                settings["edges"][name][fold_seed % folds] = table["edge"][0]
+            settings["models"][name][fold_seed % folds] = repr(model)
             for size, measures, _ in measure_fold(model, given, sizes, mode, fold_seed, n, chosen):
                 yield name, size, measures
 

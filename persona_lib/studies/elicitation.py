@@ -166,4 +166,4 @@ def elicitation_study(
                 measures["average_popularity"] = average_popularity(asked, learner.popularity)
                 yield name, size, measures | {"spread": np.array(spread(asked, base=math.e))}
 
-    return run_study("strategy", variants, data, sizes, chosen, settings, measure)
+    return run_study("strategy", variants, data, sizes, chosen, settings, measure, recommender)

@@ -72,8 +72,9 @@ class Players:
                 _, listed, scores = Tree(**settings).interview(
                     data, rules.askable, rules.answers, rules.lows, self.questions
                 )
-                results.append(self.ap(scores[-1].__getitem__, rules, listed))
-            return np.nan_to_num(np.concatenate(results))
+                lists = self.lists(scores[-1].__getitem__, rules, listed, rules.test.shape[0])
+                results.append(average_precision(contains(rules.test, lists), matrices.row_sizes(rules.test)))
+            return np.concatenate(results)
 
         if not games:
             return start
@@ -81,11 +82,10 @@ class Players:
         climb = Climb(merit, {"smoothing": Ladder.between(1, 1e6), **choices}, [vars(start)], _TREE_TRIALS)
         return Tree(**climb.settings(climb.best))
 
-    def ap(self, scorer: Scorer, rules: Rules, items: np.ndarray | None = None) -> np.ndarray:
-        """From scores for every item, or for these `items`. A user with no like to find gets NaN."""
-        test, relevant = rules.test if items is None else rules.test[:, items], matrices.row_sizes(rules.test)
-        lists = rank(scorer, matrices.empty(*test.shape), self.n, rules.seed)[0]
-        return np.where(relevant > 0, average_precision(contains(test, lists), relevant), np.nan)
+    def lists(self, scorer: Scorer, rules: Rules, items: np.ndarray, people: int) -> np.ndarray:
+        """From scores for these `items`."""
+        lists = rank(scorer, matrices.empty(people, len(items)), self.n, rules.seed)[0]
+        return np.where(lists < 0, -1, items[lists])
 
 
 class Game:
@@ -113,14 +113,19 @@ class Game:
         return not PLANS[plan] or bool(np.isfinite(self.costs(plan)).any())
 
     def play(self, plan: str) -> list[np.ndarray]:
-        """Each user's AP before the first question, and after each."""
+        """Each user's list before the first question, and after each."""
         if plan == "tree":
             _, listed, scores = self._tree
-            return [self.players.ap(step.__getitem__, self.rules, listed) for step in scores]
-        scorers = (
-            metrics.within(self.bank.scorer(heard), self.rules.ranked) for heard in self.interview(plan)
-        )
-        return [self.players.ap(scorer, self.rules) for scorer in scorers]
+            return [self.players.lists(step.__getitem__, self.rules, listed, len(step)) for step in scores]
+        return list(map(self._lists, self.interview(plan)))
+
+    def _lists(self, heard: Heard) -> np.ndarray:
+        """People who have said the same get the same list, which is made once."""
+        firsts, alike = heard.distinct()
+        items = np.flatnonzero(self.rules.ranked)
+        return self.players.lists(self.bank.scorer(heard.of(firsts), items), self.rules, items, len(firsts))[
+            alike
+        ]
 
     def interview(self, plan: str) -> Iterator[Heard]:
         """What has been heard before the first question, and after each."""

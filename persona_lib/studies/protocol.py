@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from threading import Lock
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from persona_lib.models.ranking import LIST_LENGTH
 from persona_lib.progress import progress
 from persona_lib.studies.metrics import (
     ACCURACY,
+    METRICS,
     NOVELTY,
     Metric,
     Metrics,
@@ -26,10 +28,14 @@ from persona_lib.studies.metrics import (
     lower_is_better,
 )
 from persona_lib.studies.results import Study
+from persona_lib.threads import in_parallel
 
-#: How a model learns of a test user's likes. "refit" retrains, starting from the fit at the previous size;
-#: "cold-refit" retrains from scratch; "fold-in" trains once, and treats the test users as newcomers.
+#: How a model learns of a test user's likes. "refit" goes on from the fit at the previous size until it has
+#: converged; "cold-refit" fits from scratch; "fold-in" fits once, and treats the test users as newcomers.
 MODES = ("refit", "cold-refit", "fold-in")
+_MOST_SIDE_BY_SIDE = (
+    2_000_000  # likes. With more, one fit keeps the cores busy, and several would fill memory
+)
 
 Model = TypeVar("Model", bound=Recommender)
 Control = bool | str | Iterable[str]
@@ -43,6 +49,8 @@ class Learner:
         self.fold, self.mode = fold, mode
         self.known = fold.revealed(0)
         self.model = deepcopy(model).fit(fold.training(self.known))
+        if mode == "refit":
+            self.model.settle()
         self._profiles = Profiles.of(self.model.data, fold.rows, known=mode != "fold-in")
         self._others = matrices.column_sizes(self.model.data.likes)
 
@@ -138,6 +146,7 @@ def run_study(
     metrics: Mapping[str, Metric],
     settings: dict[str, Any],
     measure: Callable[[Fold, int, list[int]], Iterator[Measured]],
+    *others: Recommender,
 ) -> Study:
     """Split as `settings` say, and record what `measure` yields from each fold, its seed and the sizes."""
     check_choice("mode", settings["mode"], MODES)
@@ -147,11 +156,19 @@ def run_study(
     folds = make_folds(data, **split)
     study = Study(label, variants, check_sizes(sizes, settings["pool"]), folds, settings)
     first_seed = settings["seed"] * len(folds)  # so that two seeds share no fold's ties or shuffles
-    with progress(None, "Study", study.spreads.size) as bar:
-        for number in range(len(folds)):  # a fold is popped, so that its copy of the likes is freed after it
-            for name, size, measures in measure(folds.pop(0), first_seed + number, study.sizes):
+    waiting, recording = dict(enumerate(folds)), Lock()
+    del folds  # each is popped, so that its copy of the likes is freed after it
+
+    def run(number: int) -> None:
+        for name, size, measures in measure(waiting.pop(number), first_seed + number, study.sizes):
+            with recording:
                 study.record(name, size, number, measures, float(measures.pop("spread")))
                 bar.update()
+
+    models = [*others, *(variant.model for variant in variants.values())]
+    is_safe = all(model.fits_side_by_side for model in models) and {*metrics.values()} <= {*METRICS.values()}
+    with progress(None, "Study", study.spreads.size) as bar:
+        in_parallel(run, list(waiting), in_turn=not is_safe or data.likes.nnz > _MOST_SIDE_BY_SIDE)
     return study
 
 

@@ -9,10 +9,10 @@ import pandas as pd
 from persona_lib.data.dataset import Dataset
 from persona_lib.errors import InputError, check_whole
 from persona_lib.models.neighbours.model import ItemMean, Neighbours, require_ratings
-from persona_lib.progress import progress
 from persona_lib.statistics.paired import paired_tests
 from persona_lib.studies.protocol import shuffled
 from persona_lib.studies.ratings import rating_study
+from persona_lib.threads import counted
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,14 @@ def shuffle_test(
     if np.isnan(real):
         raise InputError("No user has a relevant item to find. Check the rating scale and the threshold.")
     seeds = np.random.default_rng(seed).integers(2**32, size=check_whole("shuffles", shuffles, 1))
-    shuffled = np.array([mean_f(data.shuffle_traits(deal)) for deal in progress(seeds, "Shuffles")])
+    shuffled = np.array(
+        counted(
+            lambda deal: mean_f(data.shuffle_traits(deal)),
+            list(seeds),
+            "Shuffles",
+            not model.fits_side_by_side,
+        )
+    )
     return ShuffleTest(real, shuffled, float((1 + (shuffled >= real - 1e-12).sum()) / (1 + shuffles)))
 
 

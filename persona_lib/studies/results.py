@@ -38,9 +38,13 @@ class Results(Saveable, tag="results"):
     def compare(self, first: str, second: str, metric: str | None = None) -> pd.DataFrame:
         """Paired tests of two methods, a row per size or stage, with Holm's correction over those."""
         ours, theirs = self._samples(first, metric), self._samples(second, metric)
-        return paired_tests(
-            {step: (ours[step], theirs[step]) for step in ours if step in theirs}
-        ).rename_axis(ours.columns.name)
+        tests = paired_tests({step: (ours[step], theirs[step]) for step in ours if step in theirs})
+        return self._labelled(tests.rename_axis(ours.columns.name), metric)
+
+    def _labelled(self, table: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
+        """The table, with what a plot needs to name its axis."""
+        table.attrs |= {"n": self._length or LIST_LENGTH, "metric": metric or self._headline[0]}
+        return table
 
     def compare_overall(
         self, pairs: Iterable[tuple[str, str]], sizes: Iterable[int], metric: str | None = None
@@ -223,7 +227,7 @@ class Study(
         for metric, values in self._values.items():
             samples = pd.DataFrame(values.reshape(len(table), -1).T, self._index(metric))
             means[metric], ends[f"{metric}_low"], ends[f"{metric}_high"] = mean_interval(samples)
-        return pd.concat([table, pd.DataFrame(means | ends)], axis=1)
+        return self._labelled(pd.concat([table, pd.DataFrame(means | ends)], axis=1))
 
     def curve(self, name: str, metric: str | None = None) -> pd.DataFrame:
         """One method's results, with a row per user, or per fold, and a column per size.

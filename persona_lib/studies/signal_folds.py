@@ -15,8 +15,8 @@ from persona_lib.models.base import Recommender
 from persona_lib.models.persona.conditioning import Conditioner, Dials
 from persona_lib.models.persona.dial_search import DialSearch
 from persona_lib.models.persona.evidence import Evidence, smooth_encoder, stacked
+from persona_lib.models.persona.shared import taste_space
 from persona_lib.models.persona.shrinkage import averaged_slopes
-from persona_lib.models.persona.taste import TasteSpace
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer, rank
 from persona_lib.models.signals import Encoder
@@ -57,7 +57,7 @@ class RegressionSplit(Split):
     def __init__(self, fold: Fold, people: np.ndarray, seed: int) -> None:
         super().__init__(fold, people, seed)
         factors = int(np.clip(len(people) // 10, 32, Dials.factors))  # few users cannot show many directions
-        self.space = TasteSpace(self.training(fold.data).likes, factors, seed, quick=True)
+        self.space = taste_space(self.training(fold.data).likes, factors, seed, quick=True)
 
     def prepare(self, data: Dataset) -> Columns:
         """The traits come last, so that they are credited only with what the other blocks leave."""

@@ -86,7 +86,7 @@ class SignalStudy:
         self.repeats = 3 if known.sum() > 1000 else 6  # the fewer the users, the more the deal matters
         self.settings |= {} if model is None else {"model": repr(model)}
         # A user's model may use threads of its own, or share state between its copies.
-        self._each = partial(counted, in_turn=not (model is None or model.is_built_in))
+        self._each = partial(counted, in_turn=not (model is None or model.fits_side_by_side))
         deal = partial(make_folds, data, _FOLDS, pool, min_likes, "all", people=np.where(known, people, -1))
         deals = in_parallel(deal, range(seed * 100, seed * 100 + self.repeats))
         kind: Any = RegressionSplit if model is None else partial(ModelSplit, model=model)

@@ -1,5 +1,6 @@
 """One factorisation, for Eqs. 1, 2, 8 and 9. The models differ only in the attributes that a user has."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self, cast
@@ -22,11 +23,13 @@ from persona_lib.models.signals import Encoder, side_by_side
 from persona_lib.storage.format import Saveable
 from persona_lib.traits.schemes import Rounded, Scheme
 
-SOLVERS = {"fast": solve, "algorithm1": algorithm1}
+SOLVERS: dict[str, Callable[..., Factors]] = {"fast": solve, "algorithm1": algorithm1}
 MOST_FACTORS = 1024
 MOST_CONFIDENCE = 1e9
 _PENALTIES, _MOST_ALPHA = (1e-6, 1e12), 1e6
-_REFIT_ITERATIONS, _TRIAL_ITERATIONS = 2, 12
+ITERATIONS, _TRIAL_ITERATIONS, _MOST_ITERATIONS = 15, 12, 300
+# Over the number of likes, the tolerance of a refit: more data has narrower intervals, and must come closer.
+_SETTLED = 8
 _TRIAL_LIKES = 300_000
 
 
@@ -73,7 +76,7 @@ class ImplicitMF(
     factors: int | None = None
     regularization: float | None = None
     alpha: float | None = None
-    iterations: int = 15
+    iterations: int = ITERATIONS
     seed: int = 0
     feedback: str = "likes"
     solver: str = "fast"
@@ -162,14 +165,23 @@ class ImplicitMF(
         return dials | {"regularization": penalty, "iterations": iterations, "solver": "fast"}
 
     def refit(self, data: Dataset) -> Self:
-        """Start from the last fit, which is close, so that two iterations do the work of fifteen."""
-        if self._data is None or self.solver != "fast" or not self.data.same_setting(data):
+        """Go on from the last fit until converged. With under 15 `iterations`, start anew and stop early."""
+        if self._data is None or not self._converges or not self.data.same_setting(data):
             return super().refit(data)
         attributes = self.solution.user_attributes
         attributes = self._attributes(data) if attributes is None else attributes
-        self._solve(data, attributes, self.solution.factors, min(_REFIT_ITERATIONS, self.iterations))
+        tolerance = _SETTLED / check_likes(data).nnz
+        self._solve(data, attributes, self.solution.factors, _MOST_ITERATIONS, tolerance)
         self._data = data
         return self
+
+    def settle(self) -> None:
+        if self._converges:
+            self.refit(self.data)
+
+    @property
+    def _converges(self) -> bool:
+        return self.solver == "fast" and self.iterations >= ITERATIONS
 
     def problem(self, data: Dataset) -> tuple[Matrix, Matrix]:
         """The inputs of Eq. 3: c − 1 for each like, and A(u) for each user.
@@ -224,9 +236,9 @@ class ImplicitMF(
     def forget_users(self) -> None:
         self.solution: Solution = replace(self.solution, users=self.solution.users[:0])
 
-    def _solve(self, data: Dataset, attributes: Matrix, start: Factors, iterations: int) -> None:
+    def _solve(self, data: Dataset, attributes: Matrix, start: Factors, *limits: float) -> None:
         problem, penalty = self._training(check_likes(data), attributes), self._dial("regularization")
-        solved = SOLVERS[self.solver](*problem, start, penalty, iterations)
+        solved = SOLVERS[self.solver](*problem, start, penalty, *limits)
         self.solution = Solution(*solved, penalty, attributes)
 
     def _training(self, likes: Matrix, attributes: Matrix) -> tuple[Matrix, Matrix]:

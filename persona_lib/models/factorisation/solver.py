@@ -15,7 +15,6 @@ from persona_lib.models.factorisation.kernels import solve_rows
 from persona_lib.models.factorisation.padded import equal_work, kernel_csr, padded, padded_zeros, width_of
 from persona_lib.threads import blas_threads, in_parallel
 
-LOG=[]
 _ROW_STEPS = 2
 _ATTRIBUTE_STEPS, _LAST_ATTRIBUTE_STEPS = 2, 60
 _RELAXATION = 1.6
@@ -89,9 +88,17 @@ class _Side:
 
 
 def solve(
-    weights: Matrix, attributes: Matrix, start: Factors, regularization: float, iterations: int
+    weights: Matrix,
+    attributes: Matrix,
+    start: Factors,
+    regularization: float,
+    iterations: int,
+    tolerance: float = 0,
 ) -> Factors:
-    """Minimise Eq. 3. `weights` holds c − 1 for each like, and `attributes` has a row A(u) per user."""
+    """Minimise Eq. 3. `weights` holds c − 1 for each like, and `attributes` has a row A(u) per user.
+
+    It ends early once the items' step gains less than `tolerance`, as a share of the squared predictions.
+    """
     with blas_threads(1):
         users = _Side(start.users, weights, attributes)
         items = _Side(start.items, weights.T.tocsr(), matrices.empty(weights.shape[1], 0))
@@ -99,7 +106,7 @@ def solve(
         y = start.attributes * float(attribute_step is not None)
         item_gram = start.items.T.astype(float) @ start.items
         for iteration in range(iterations):
-            last = iteration == iterations - 1
+            last = iteration == iterations - 1 or items.unrest < tolerance
             relaxation = 1.0 if iteration == 0 or last else _RELAXATION
             penalty_gram = user_gram = users.solve(items, item_gram, y, regularization, relaxation)
             if attribute_step is not None:
@@ -108,10 +115,11 @@ def solve(
                 y, penalty_gram = y @ users.basis, user_gram - users.basis.T @ explained @ users.basis
             item_gram = items.solve(users, user_gram, y[:0], regularization, relaxation)
 
-            LOG.append((users.unrest, items.unrest))
             for_users, for_items = _balance(penalty_gram, item_gram)
             users.basis, y = users.basis @ for_users, y @ for_users
             items.basis, item_gram = items.basis @ for_items, for_items.T @ item_gram @ for_items
+            if last:
+                break
         return Factors(users.finish(), items.finish(), y.astype(np.float32))
 
 

@@ -18,7 +18,7 @@ from persona_lib.data.splits import Fold, validation_folds
 from persona_lib.models.base import check_likes
 from persona_lib.models.persona.conditioning import PLAIN, SMALL, Conditioner, Dials
 from persona_lib.models.persona.evidence import Evidence, Features, stacked
-from persona_lib.models.persona.taste import TasteSpace
+from persona_lib.models.persona.shared import taste_space
 from persona_lib.models.ranking import contains, rank
 from persona_lib.models.search import Climb, Ladder
 from persona_lib.models.signals import Encoder, setting_for
@@ -68,7 +68,7 @@ class _Others:
 
     def gather(self, factors: int, plain: bool) -> Evidence:
         training = self.fold.training(self.fold.revealed(0))
-        space = TasteSpace(check_likes(training), factors, self.seed, plain, quick=True)
+        space = taste_space(check_likes(training), factors, self.seed, plain, quick=True)
         return Evidence(training, *self.signals, space, self.seed)
 
     @lazy

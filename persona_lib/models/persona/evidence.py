@@ -9,6 +9,7 @@ from persona_lib.data import matrices
 from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.models.persona.companions import companions
+from persona_lib.models.persona.shared import taste_space
 from persona_lib.models.persona.taste import HEAD, TasteSpace
 from persona_lib.models.signals import Encoder
 from persona_lib.storage.format import Saveable
@@ -28,7 +29,7 @@ class SourceTaste(Saveable, tag="source-taste", keeps="projection prior_likes"):
     prior_likes = 5  # a short profile is shrunk, as if it had so many more that said nothing
 
     def __init__(self, likes: Matrix, seed: int) -> None:
-        space = TasteSpace(likes, _SOURCE_FACTORS, seed)
+        space = taste_space(likes, _SOURCE_FACTORS, seed)
         projection = space.for_all_items(space.projection)
         # The ones add up to a measure of how much a person likes there, which the directions leave out.
         self.projection = np.column_stack([projection, np.ones(len(projection), np.float32)])

@@ -16,7 +16,7 @@ from persona_lib.models.persona.conditioning import DIAL_NAMES, PLAIN, SMALL, Co
 from persona_lib.models.persona.dial_search import DialSearch
 from persona_lib.models.persona.evidence import Evidence, Features, smooth_encoder
 from persona_lib.models.persona.explanation import contributions
-from persona_lib.models.persona.taste import TasteSpace
+from persona_lib.models.persona.shared import taste_space
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import Scorer
 from persona_lib.models.signals import Encoder, setting_for
@@ -177,12 +177,12 @@ class PersonaRecommender(
     def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> Evidence:
         """Gives the evidence behind `for_questions`."""
         # As many directions as validation had, so that the first few are found just as exactly.
-        space = TasteSpace(check_likes(data), self.factors or Dials.factors, self.seed)
+        space = taste_space(check_likes(data), self.factors or Dials.factors, self.seed)
         evidence = Evidence(self._seen(data), encoder, features, space, self.seed)
         self.conditioner: Conditioner = Conditioner(evidence, dials)
         self.plain_conditioner = None
         if dials.plain != "never":
-            space = TasteSpace(data.likes, SMALL, self.seed, plain=True)
+            space = taste_space(data.likes, SMALL, self.seed, plain=True)
             evidence = Evidence(self._seen(data), encoder, features, space, self.seed)
             self.plain_conditioner = Conditioner(evidence, dials.for_plain())
         return evidence

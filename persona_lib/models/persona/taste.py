@@ -16,7 +16,7 @@ from persona_lib.threads import blas_threads, in_parallel, lazy, row_blocks
 HEAD = 20_000
 _POWER_STEPS, _QUICK_STEPS = 8, 4
 _PRIOR_LIKES = 10  # added to each item's count, so that a rare item's few likes do not make a direction
-_ROWS = 4096
+_ROWS, _MILD = 4096, 20
 
 
 class TasteSpace:
@@ -142,18 +142,23 @@ def _leading(
         basis = np.eye(size, dtype=np.float32)
     if projects:
         basis -= np.outer(usual, usual @ basis)
+    is_mild, since = False, 0
     for step in range(steps if size > count else 0):
-        image = times(shift)
-        gram = inner(image, image)
+        basis, since = times(shift), since + 1
+        if is_mild and since == 1:  # the directions are too alike in strength to collapse in two steps
+            continue
+        gram = inner(basis, basis)
         root, whiten = square_root(gram, 1e-8 * np.trace(gram) + 1e-30)
-        basis = mixed(image, whiten)
+        weakest, strongest = np.linalg.norm(root[:, [0, -1]], axis=0) ** (1 / since)
+        basis, is_mild, since = mixed(basis, whiten), strongest < _MILD * weakest, 0
         # Taking off half of the weakest variance so far makes the unwanted directions fade faster.
-        shift = (shift + np.linalg.norm(root[:, 0])) / 2 if step else 0.0
+        shift = (shift + weakest) / 2 if step else 0.0
     if projects:
         basis -= np.outer(usual, usual @ basis)
     # Whitening once more removes what float32 left over, and any direction that has collapsed.
     lengths, axes = np.linalg.eigh(inner(basis, basis))
-    whiten = axes[:, lengths > 1e-3] / np.sqrt(lengths[lengths > 1e-3])
+    whole = lengths > 1e-4 * lengths[-1]
+    whiten = axes[:, whole] / np.sqrt(lengths[whole])
     variances, rotation = np.linalg.eigh(whiten.T @ inner(basis, times(0)) @ whiten)
     kept = np.flatnonzero(variances > 1e-5 * variances.max(initial=1))[::-1]
     return variances[kept].astype(np.float32), mixed(basis, whiten @ rotation[:, kept])
