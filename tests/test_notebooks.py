@@ -88,8 +88,6 @@ def test_it_has_the_parts_of_a_chapter(name):
 def test_it_imports_from_the_public_face_only(name):
     text = "\n".join(cell.source for cell in CHAPTERS[name].cells)
     for module, names in re.findall(r"from persona_lib\.(\S+) import (\([^)]*\)|.*)", text):
-        if module == "models.named":  # the parameters that name a user's own code
-            continue
         assert module in persona.__all__
         assert set(re.findall(r"\w+", names)) <= set(getattr(persona, module).__all__)
 

@@ -16,7 +16,7 @@ Scorer = Callable[[slice], np.ndarray]
 
 LIST_LENGTH = 10
 _SCORES_PER_BLOCK = 2**21
-_STRIDE = 64
+_STRIDE, _SAMPLED = 64, 4096
 
 
 def list_length(items: int) -> int:
@@ -91,14 +91,15 @@ def _top(
     best_scores: np.ndarray,
 ) -> bool:
     """Strike out the excluded items and fill `best` by insertion. False if a score is NaN."""
-    last = best.shape[1] - 1
+    last, peaks = best.shape[1] - 1, np.empty(_STRIDE, np.float32)
     for person in range(len(scores)):
         row, items, values = scores[person], best[person], best_scores[person]
         for entry in range(indptr[person], indptr[person + 1]):
             row[excluded[entry]] = -np.inf
+        floor = _floor(row, last + 1, peaks)
         for start in range(0, len(row), _STRIDE):
             # Most strides hold nothing good enough, which one vectorised count shows.
-            bar, below = values[last], np.int32(0)
+            bar, below = max(values[last], floor), np.int32(0)
             stop = min(start + _STRIDE, len(row))
             if stop - start == _STRIDE:
                 for offset in range(_STRIDE):
@@ -121,8 +122,26 @@ def _top(
                         items[slot + 1], values[slot + 1] = items[slot], values[slot]
                 if slot <= last:
                     items[slot], values[slot] = item, score
-                    bar = values[last]
+                    bar = max(values[last], floor)
     return True
+
+
+@kernel
+def _floor(row: np.ndarray, n: int, peaks: np.ndarray) -> np.float32:
+    """A score that `n` items reach, from the peaks of interleaved parts. It spares most of the insertions."""
+    peaks[:] = floor = np.float32(-np.inf)
+    if len(row) < _STRIDE or n > _STRIDE:
+        return floor
+    for start in range(0, min(len(row), _SAMPLED) - _STRIDE + 1, _STRIDE):
+        for lane in range(_STRIDE):
+            score = row[np.uint64(start + lane)]
+            peaks[lane] = score if score > peaks[lane] else peaks[lane]
+    for lane in range(_STRIDE):
+        peak, reaching = peaks[lane], np.int32(0)
+        for other in range(_STRIDE):
+            reaching = np.int32(reaching + (peaks[other] >= peak))
+        floor = peak if (reaching >= n) & (peak > floor) else floor
+    return floor
 
 
 @kernel

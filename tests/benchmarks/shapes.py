@@ -13,7 +13,7 @@ from persona_lib.datasets import synthetic
 SHAPES = {
     "long profiles": (2_000, 35_000, 500),
     "ratings": (6_000, 3_700, 167),
-    "long tail": (20_000, 450_000, 60),
+    "long tail": (20_000, 520_000, 60),
     "many users": (100_000, 9_000, 25),
 }
 

@@ -24,12 +24,14 @@ def timed(work, repeats=1):
     return min(seconds), result
 
 
-def in_new_process(setup, work, **environment):
+def in_new_process(setup, work, cwd=None, **environment):
     """The seconds that `work` takes after `setup`, and the whole process's peak memory in GB (Linux)."""
     script = (
         f"import time\n{setup}\nstart = time.perf_counter()\n{work}\nseconds = time.perf_counter() - start\n"
         "peak = next(line for line in open('/proc/self/status') if line.startswith('VmHWM'))\n"
         "print(seconds, int(peak.split()[1]) / 1e6)"
     )
-    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ | environment, text=True)
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | environment, cwd=cwd, text=True
+    )
     return tuple(map(float, output.splitlines()[-1].split()))
