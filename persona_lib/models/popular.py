@@ -7,7 +7,7 @@ from persona_lib.data.matrices import column_sizes
 from persona_lib.errors import check_whole
 from persona_lib.models.base import Recommender
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.ranking import HEAD, Factored, Scorer
 
 
 class MostPopular(Recommender, tag="most-popular", keeps="popularity"):
@@ -23,4 +23,6 @@ class MostPopular(Recommender, tag="most-popular", keeps="popularity"):
         return self._no_use
 
     def scorer(self, profiles: Profiles) -> Scorer:
+        if len(self.popularity) > HEAD and len(profiles) > 100:  # it then pays to set the long tail aside
+            return Factored(self.popularity[:, None]).scorer(np.ones((len(profiles), 1), np.float32))
         return lambda rows: np.tile(self.popularity, (rows.stop - rows.start, 1))

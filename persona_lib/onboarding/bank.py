@@ -98,7 +98,7 @@ class Bank:
         self.plain, self.groups, self.background = model, groups, background
         order = np.argsort(-model.base, kind="stable")
         self.askable, self.listed = (order[mask[order]][:_SHORTLIST] for mask in (askable, listed))
-        self.items = len(model.base)
+        self.items, self.is_listed = len(model.base), listed
         self.personal = self.items + (
             len(groups.names) if groups else 0
         )  # the first question about the person
@@ -107,9 +107,8 @@ class Bank:
             model.with_groups(groups.names, groups.mean, groups.loadings, groups.noise) if groups else model
         )
 
-    def scorer(self, heard: Heard, items: np.ndarray | None = None) -> Scorer:
-        """For every item, or for these."""
-        return self.model.scorer(*self._state(heard), items)
+    def scorer(self, heard: Heard) -> Scorer:
+        return self._listing.scorer(*self._state(heard))
 
     def next_questions(self, heard: Heard, costs: np.ndarray) -> np.ndarray:
         """The question with the most worth for its cost, for each person, or −1 if none can move the list."""
@@ -223,6 +222,10 @@ class Bank:
     def _rows(self, questions: np.ndarray) -> np.ndarray:
         """The rows of the loadings, where low ratings may lie between the items and the groups."""
         return questions + (questions >= self.items) * (len(self.plain.expected) - self.items)
+
+    @lazy
+    def _listing(self) -> Conditioner:
+        return self.model if self.is_listed.all() else self.model.listing(self.is_listed)
 
     @lazy
     def _scored(self) -> np.ndarray:

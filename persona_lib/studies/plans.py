@@ -12,7 +12,7 @@ from persona_lib.data.splits import Fold, validation_folds
 from persona_lib.models.factorisation.model import PersonalityMF
 from persona_lib.models.persona.evidence import Evidence
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer, average_precision, contains, rank
+from persona_lib.models.ranking import average_precision, contains, rank
 from persona_lib.models.search import Climb, Ladder
 from persona_lib.onboarding.bank import NO, YES, Bank, Groups, Heard
 from persona_lib.onboarding.interview import Interview
@@ -72,7 +72,7 @@ class Players:
                 _, listed, scores = Tree(**settings).interview(
                     data, rules.askable, rules.answers, rules.lows, self.questions
                 )
-                lists = self.lists(scores[-1].__getitem__, rules, listed, rules.test.shape[0])
+                lists = self.lists(scores[-1], rules, listed)
                 results.append(average_precision(contains(rules.test, lists), matrices.row_sizes(rules.test)))
             return np.concatenate(results)
 
@@ -82,9 +82,9 @@ class Players:
         climb = Climb(merit, {"smoothing": Ladder.between(1, 1e6), **choices}, [vars(start)], _TREE_TRIALS)
         return Tree(**climb.settings(climb.best))
 
-    def lists(self, scorer: Scorer, rules: Rules, items: np.ndarray, people: int) -> np.ndarray:
+    def lists(self, scores: np.ndarray, rules: Rules, items: np.ndarray) -> np.ndarray:
         """From scores for these `items`."""
-        lists = rank(scorer, matrices.empty(people, len(items)), self.n, rules.seed)[0]
+        lists = rank(scores.__getitem__, matrices.empty(*scores.shape), self.n, rules.seed)[0]
         return np.where(lists < 0, -1, items[lists])
 
 
@@ -116,16 +116,14 @@ class Game:
         """Each user's list before the first question, and after each."""
         if plan == "tree":
             _, listed, scores = self._tree
-            return [self.players.lists(step.__getitem__, self.rules, listed, len(step)) for step in scores]
+            return [self.players.lists(step, self.rules, listed) for step in scores]
         return list(map(self._lists, self.interview(plan)))
 
     def _lists(self, heard: Heard) -> np.ndarray:
         """People who have said the same get the same list, which is made once."""
         firsts, alike = heard.distinct()
-        items = np.flatnonzero(self.rules.ranked)
-        return self.players.lists(self.bank.scorer(heard.of(firsts), items), self.rules, items, len(firsts))[
-            alike
-        ]
+        nothing = matrices.empty(len(firsts), self.bank.items)
+        return rank(self.bank.scorer(heard.of(firsts)), nothing, self.players.n, self.rules.seed)[0][alike]
 
     def interview(self, plan: str) -> Iterator[Heard]:
         """What has been heard before the first question, and after each."""

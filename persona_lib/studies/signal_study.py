@@ -16,6 +16,8 @@ from persona_lib.data.dataset import MIN_LIKES, Dataset, check_dataset
 from persona_lib.data.splits import copies, make_folds, twins
 from persona_lib.errors import InputError, check_whole
 from persona_lib.models.base import Recommender
+from persona_lib.models.popular import MostPopular
+from persona_lib.models.profiles import Profiles
 from persona_lib.models.ranking import LIST_LENGTH, Scorer, contains
 from persona_lib.models.signals import AttributeLevels
 from persona_lib.statistics.paired import Estimate, ratio_interval
@@ -144,17 +146,15 @@ class SignalStudy:
         signals = {name: self._prepared(data) for name, data in variants.items()}
 
         def judge(split: Split) -> list[tuple[str, int, dict[str, np.ndarray]]]:
-            fold, counts = split.fold, matrices.column_sizes(split.training(self.data).likes)
+            fold, popular = split.fold, MostPopular().fit(split.training(self.data))
             given = fold.revealed(fold.pool), fold.held_out, self.seed, None, self.n
-            wanted, popular = [*settings["metrics"], *metrics.NOVELTY], counts.astype(np.float32)
+            wanted = [*settings["metrics"], *metrics.NOVELTY]
 
             @lru_cache(maxsize=1)  # where likes change nothing, every size has one scorer
             def measured(scorer: Scorer) -> dict[str, np.ndarray]:
-                return metrics.accuracy(scorer, *given, wanted, popularity=counts)[0]
+                return metrics.accuracy(scorer, *given, wanted, popularity=popular.popularity)[0]
 
-            def by_popularity(rows: slice) -> np.ndarray:
-                return np.tile(popular, (rows.stop - rows.start, 1))
-
+            by_popularity = popular.scorer(Profiles.of(self.data, fold.rows, known=False))
             scorers = chain(((POPULAR, size, by_popularity) for size in sizes), split.scorers(signals, sizes))
             return [(name, size, dict(measured(scorer))) for name, size, scorer in scorers]
 

@@ -30,9 +30,6 @@ def release():
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(folder := Path(SCRATCH.name, RELEASE), filter="data")
-    command(
-        folder, "study", *files_of("small"), "--max-size", "1", "--out", tempfile.mkdtemp(dir=SCRATCH.name)
-    )
     return folder
 
 
@@ -58,7 +55,13 @@ def command(code, *words):
     return time.perf_counter() - start, peak / 1e9
 
 
+@cache
+def compile_in(code):
+    command(code, "study", *files_of("small"), "--max-size", "1", "--out", tempfile.mkdtemp(dir=SCRATCH.name))
+
+
 def report(code, words):
+    compile_in(code)
     return command(code, "study", *words, "--out", tempfile.mkdtemp(dir=SCRATCH.name))
 
 

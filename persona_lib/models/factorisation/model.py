@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from persona_lib.data import matrices
-from persona_lib.data.dataset import TABLES, Dataset
+from persona_lib.data.dataset import TABLES, Dataset, Domain
 from persona_lib.data.matrices import Matrix
 from persona_lib.errors import InputError, check_choice, check_number, check_whole
 from persona_lib.models.base import check_likes
@@ -17,10 +16,11 @@ from persona_lib.models.factorisation.algorithm1 import algorithm1
 from persona_lib.models.factorisation.loss import loss
 from persona_lib.models.factorisation.solver import Factors, FoldIn, solve
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.ranking import HEAD, Factored, Scorer
 from persona_lib.models.search import Ladder, SelfTuning, Settings, strength
 from persona_lib.models.signals import Encoder, side_by_side
 from persona_lib.storage.format import Saveable
+from persona_lib.threads import lazy
 from persona_lib.traits.schemes import Rounded, Scheme
 
 SOLVERS: dict[str, Callable[..., Factors]] = {"fast": solve, "algorithm1": algorithm1}
@@ -47,13 +47,13 @@ class Solution(Saveable, tag="solution", keeps="users items attributes regulariz
     def factors(self) -> Factors:
         return Factors(self.users, self.items, self.attributes)
 
-    @cached_property
+    @lazy
     def fold_in(self) -> FoldIn:
         return FoldIn(self.factors, self.regularization)
 
-    @cached_property
-    def items_by_column(self) -> np.ndarray:
-        return np.ascontiguousarray(self.items.T, np.float32)
+    @lazy
+    def scoring(self) -> Factored:
+        return Factored(self.items)
 
 
 @dataclass(eq=False, repr=False)
@@ -157,7 +157,13 @@ class ImplicitMF(
         if not quick or data.likes.nnz <= _TRIAL_LIKES:
             return data
         draws = np.random.default_rng(self.seed).random(len(data.users))
-        return data.with_users((draws < _TRIAL_LIKES / data.likes.nnz) & (matrices.row_sizes(data.likes) > 0))
+        data = data.with_users((draws < _TRIAL_LIKES / data.likes.nnz) & (matrices.row_sizes(data.likes) > 0))
+        if len(data.items) <= HEAD:
+            return data
+        # In a long tail, an item with a single like in the sample is never both learnt and found.
+        kept = np.flatnonzero(matrices.column_sizes(data.likes) > 1)
+        domain = Domain(data.likes[:, kept], data.items[kept], "counts")
+        return replace(data, domains=data.domains | {data.target: domain}) if len(kept) > HEAD / 10 else data
 
     def _shortcuts(self, dials: Settings, share: float) -> Settings:
         # Four copies of every user and twice the penalty give the same predictions.
@@ -206,8 +212,7 @@ class ImplicitMF(
                 users[has_likes] = self.solution.users[profiles.rows[has_likes]]
             elif has_likes.any():
                 users[has_likes] = self.solution.fold_in(self._weights(profiles.likes), attributes)[has_likes]
-        items = self.solution.items_by_column
-        return lambda rows: users[rows] @ items
+        return self.solution.scoring.scorer(users.astype(np.float32, copy=False))
 
     @property
     def user_factors(self) -> pd.DataFrame:

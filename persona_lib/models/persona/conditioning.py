@@ -14,7 +14,7 @@ from persona_lib.models.factorisation.kernels import Csr
 from persona_lib.models.factorisation.padded import kernel_csr
 from persona_lib.models.persona.evidence import Evidence, stacked
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.ranking import HEAD, Narrowing, Scorer
 from persona_lib.models.signals import setting_for
 from persona_lib.storage.format import Saveable
 from persona_lib.threads import in_parallel, kernel, lazy, row_blocks
@@ -193,7 +193,7 @@ class Conditioner(
         weights, items, dials = self.weights(answers, prior), len(self.base), self.dials
         taste = answers.boldness[:, None] * prior + self.reach * (weights @ self.loadings)
         taste = np.column_stack([taste, np.ones(len(taste), np.float32)])
-        scoring, columns, places = self._scoring if shortlist is None else self._scoring_of(shortlist)
+        scoring, moved, places = self._scoring if shortlist is None else self._scoring_of(shortlist)
         products = []
         if weights.nnz and (share := dials.boldness * dials.companion_share):
             of_items = weights[:, :items] if len(self.expected) > items else weights
@@ -203,22 +203,46 @@ class Conditioner(
                 (kernel_csr(answers.surprises @ self.groups[0]), kernel_csr(self.groups[1]), True)
             )
 
-        def score_slice(rows: slice) -> np.ndarray:
-            scores = taste[rows] @ scoring
-            if shortlist is None and len(columns) < items:
-                scores = _among(scores, columns, self.base)
+        def add_products(scores: np.ndarray, rows: slice, places: np.ndarray) -> np.ndarray:
             for left, right, scales in products:
                 _add_product(scores, rows.start, left, right, places, scales)
             return scores
 
-        return score_slice
+        if shortlist is not None or len(moved) == items:
+            return lambda rows: add_products(taste[rows] @ scoring, rows, places)
+        still = np.where(places < len(moved), np.float32(-np.inf), self.base)  # the items outside the product
+        ceiling, everything = still.max(), np.arange(items, dtype=np.uint32)
+
+        def narrow(rows: slice) -> tuple[np.ndarray, np.ndarray, float]:
+            is_reached = np.zeros(items, bool)
+            for left, right, _ in products:
+                _mark_reached(is_reached, rows.start, rows.stop, left, right)
+            reached, own = np.flatnonzero(is_reached & (still > -np.inf)), places.copy()
+            own[own >= len(moved)] += len(reached)
+            own[reached] = len(moved) + np.arange(len(reached))
+            scores = np.empty((rows.stop - rows.start, len(moved) + len(reached)), np.float32)
+            np.matmul(taste[rows], scoring, out=scores[:, : len(moved)])
+            scores[:, len(moved) :] = self.base[reached]
+            return add_products(scores, rows, own), np.append(moved, reached), ceiling
+
+        def full(rows: slice) -> np.ndarray:
+            return add_products(_among(taste[rows] @ scoring, moved, self.base), rows, everything)
+
+        return Narrowing(full, narrow)
+
+    def listing(self, allowed: np.ndarray) -> Self:
+        """A copy that lists only these items."""
+        fewer = copy(self)
+        fewer.base = np.where(allowed, self.base, np.float32(-np.inf))
+        vars(fewer).pop("_scoring", None)
+        return fewer
 
     @lazy
     def _scoring(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """In a long tail most items have no loadings, and stay out of the product."""
-        everything = np.arange(len(self.base), dtype=np.uint32)
-        moved = np.flatnonzero(self.loadings[: len(self.base)].any(axis=1))
-        return *self._scoring_of(moved if len(moved) < 0.8 * len(everything) else everything)[:2], everything
+        is_moved = self.loadings[: len(self.base)].any(axis=1) & (self.base > -np.inf)
+        is_worth_it = np.isinf(self.base).any() or (len(is_moved) > HEAD and is_moved.mean() < 0.8)
+        return self._scoring_of(np.flatnonzero(is_moved) if is_worth_it else np.arange(len(is_moved)))
 
     def _scoring_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """What a taste is multiplied by, the items, and each item's column: past the end if none."""
@@ -293,6 +317,14 @@ def _add_product(
                 if place < len(own):
                     own[place] += added[place] * (max(own[place], np.float32(0)) if scales else np.float32(1))
                     added[place] = 0
+
+
+@kernel
+def _mark_reached(is_reached: np.ndarray, start: int, stop: int, left: Csr, right: Csr) -> None:
+    """The columns in which these rows of `left @ right` have an entry."""
+    for entry in range(left[0][start], left[0][stop]):
+        for other in range(right[0][left[1][entry]], right[0][left[1][entry] + 1]):
+            is_reached[right[1][other]] = True
 
 
 @kernel

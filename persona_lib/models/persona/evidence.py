@@ -10,7 +10,8 @@ from persona_lib.data.dataset import Dataset
 from persona_lib.data.matrices import Matrix
 from persona_lib.models.persona.companions import companions
 from persona_lib.models.persona.shared import taste_space
-from persona_lib.models.persona.taste import HEAD, TasteSpace
+from persona_lib.models.persona.taste import TasteSpace
+from persona_lib.models.ranking import HEAD
 from persona_lib.models.signals import Encoder
 from persona_lib.storage.format import Saveable
 from persona_lib.threads import lazy

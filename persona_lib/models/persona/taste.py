@@ -11,9 +11,9 @@ from persona_lib.data import matrices
 from persona_lib.data.matrices import Matrix
 from persona_lib.models.factorisation.products import gram_product, product
 from persona_lib.models.factorisation.solver import square_root
+from persona_lib.models.ranking import HEAD
 from persona_lib.threads import blas_threads, in_parallel, lazy, row_blocks
 
-HEAD = 20_000
 _POWER_STEPS, _QUICK_STEPS = 8, 4
 _PRIOR_LIKES = 10  # added to each item's count, so that a rare item's few likes do not make a direction
 _ROWS, _MILD = 4096, 20
