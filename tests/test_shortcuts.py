@@ -14,7 +14,7 @@ import persona_lib as persona
 from persona_lib import threads
 from persona_lib.data import matrices
 from persona_lib.data.splits import make_folds
-from persona_lib.models import ranking
+from persona_lib.models import ranking, scorers
 from persona_lib.models.factorisation.products import gram_product, product
 from persona_lib.models.persona import shared
 from persona_lib.models.persona.companions import COMPANIONS, companions
@@ -69,7 +69,7 @@ def test_the_leading_directions_are_those_of_a_dense_eigensolver(shape, quick):
 def long_tail():
     data = likes_of(1200, 300_000, 80)
     data = persona.read_dataset(data.to_frame(), data.traits.reset_index(), (1, 5))
-    assert len(data.items) > 1.5 * ranking.HEAD
+    assert len(data.items) > 1.5 * scorers.HEAD
     artists = pd.DataFrame({"artist": np.arange(len(data.items)) // 7}, data.items)
     return make_folds(data.with_item_attributes(artists))[0]
 
@@ -88,7 +88,7 @@ def test_setting_the_long_tail_aside_changes_no_list(long_tail, model):
     model.fit(long_tail.training(long_tail.revealed(0)))
     people = replace(Profiles.of(model.data, long_tail.rows, known=False), likes=long_tail.revealed(3))
     scorer = model.scorer(people)
-    assert isinstance(scorer, ranking.Narrowing)
+    assert isinstance(scorer, scorers.Narrowing)
     (quick, its_scores, _), (slow, scores, _) = (
         ranking.rank(s, people.likes, 10, 0) for s in (scorer, scorer.full)
     )

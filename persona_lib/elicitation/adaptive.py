@@ -8,7 +8,7 @@ from persona_lib.errors import InputError, check_choice
 from persona_lib.models.persona.conditioning import Answers
 from persona_lib.models.persona.model import PersonaRecommender
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.scorers import Scorer
 from persona_lib.threads import row_blocks
 
 

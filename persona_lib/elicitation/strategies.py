@@ -13,7 +13,7 @@ from persona_lib.errors import InputError, check_whole
 from persona_lib.models.base import Recommender
 from persona_lib.models.factorisation.model import ImplicitMF
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.scorers import Scorer
 
 
 class RandomItems(Strategy, tag="random-items", keeps="stream"):

@@ -7,7 +7,7 @@ from persona_lib.errors import InputError
 from persona_lib.models.base import Recommender
 from persona_lib.models.gaussian import PlainGaussian, same_questions
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.scorers import Scorer
 
 
 class MostVariance(BinaryPredicted, tag="most-variance"):

@@ -106,7 +106,7 @@ def elicitation_claims(study: Study, topic: str) -> Iterator[Claim]:
 
 
 def cross_domain_claims(studies: Mapping[tuple[str, str], Study], topic: str) -> Iterator[Claim]:
-    """Section 5.3's hypothesis, from `pair_studies`. Our copy of the paper lacks its results."""
+    """Section 5.3's hypothesis, from `pair_studies`."""
     both = "Cross-domain + personality"
     for pair, study in studies.items():
         claim, route = partial(_claim, study, topic, paper="hypothesis"), " → ".join(pair)

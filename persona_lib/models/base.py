@@ -17,8 +17,9 @@ from persona_lib.data.matrices import Matrix
 from persona_lib.errors import InputError, check_choice, check_whole, some
 from persona_lib.models.newcomers import Items, Traits, many_newcomers, one_newcomer
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer, rank
+from persona_lib.models.ranking import rank
 from persona_lib.models.relearning import learn_again, leave_out
+from persona_lib.models.scorers import Scorer
 from persona_lib.storage.format import Saveable, is_storable
 
 MOST_LISTED = 100_000_000

@@ -13,7 +13,7 @@ from persona_lib.data.matrices import Matrix
 from persona_lib.errors import InputError, check_number, check_whole
 from persona_lib.models.base import UNSEEN, check_likes
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.scorers import Scorer
 from persona_lib.models.search import Ladder, SelfTuning, Settings, strength
 from persona_lib.models.signals import Encoder, setting_for, side_by_side
 from persona_lib.threads import THREADS, blas_threads, row_blocks

@@ -7,7 +7,7 @@ from persona_lib.data.matrices import column_sizes
 from persona_lib.errors import check_whole
 from persona_lib.models.base import Recommender
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import HEAD, Factored, Scorer
+from persona_lib.models.scorers import HEAD, Factored, Scorer
 
 
 class MostPopular(Recommender, tag="most-popular", keeps="popularity"):

@@ -14,7 +14,7 @@ from persona_lib.data.matrices import Matrix
 from persona_lib.elicitation.adaptive import expected_gain, likeliest, patience_for
 from persona_lib.models.persona.conditioning import Answers, Conditioner
 from persona_lib.models.persona.evidence import Evidence
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.scorers import Scorer
 from persona_lib.onboarding.background import Background, same_rows
 from persona_lib.storage.format import Saveable
 from persona_lib.threads import in_parallel, lazy, row_blocks

@@ -94,5 +94,8 @@ def _margin(ax: Axes, margin: float) -> None:
 def _finish(ax: Axes, xlabel: str) -> Axes:
     ax.set(xlabel=xlabel)
     ax.locator_params(axis="x", integer=True)
-    ax.legend(frameon=True, framealpha=1, edgecolor="none")
+    if ax.get_title():
+        ax.legend()
+    else:  # the margin's band and the lines cross the whole plot, so no corner is free
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     return ax

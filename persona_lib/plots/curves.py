@@ -127,7 +127,9 @@ def plot_plans(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
             _PLANS.get(str(name), str(name)),
         )
     as_percent(ax.yaxis)
-    _finish(ax, "How much better the first list is", legend=False).set_xlabel("Questions asked")
+    _finish(
+        ax, f"Gain in the first list ({_label(summary, summary.attrs.get('metric', 'map'))})", legend=False
+    ).set_xlabel("Questions asked")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 

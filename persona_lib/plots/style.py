@@ -73,8 +73,8 @@ def use_style() -> None:
 def look(method: str) -> dict[str, Any]:
     """Colour, marker and line style. A shuffled control is its model's colour, dotted."""
     name, is_control, _ = method.lower().partition(" (shuffled")
-    spare = [(GREEN, "D"), (PURPLE, "P"), (SKY, "v"), (ORANGE, "^"), (BLUE, "o"), (RED, "*")]
-    colour, marker = _METHODS.get(name) or spare[zlib.crc32(name.encode()) % len(spare)]
+    code = zlib.crc32(name.encode())  # any other name gets a marker that none of ours has
+    colour, marker = _METHODS.get(name) or ([GREEN, PURPLE, SKY, RED, "#7A5195"][code % 5], "X<>h"[code % 4])
     if is_control:
         return {"color": colour, "marker": "", "linestyle": ":"}
     return {"color": colour, "marker": marker, "linestyle": "-"}

@@ -1,6 +1,5 @@
 """How lists are judged. A metric is a function of `Lists`. docs/evaluation.md defines each of ours."""
 
-import pkgutil
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +12,9 @@ from scipy import stats
 from persona_lib.data import matrices
 from persona_lib.data.matrices import Matrix
 from persona_lib.errors import InputError, check_choice
-from persona_lib.models.ranking import LIST_LENGTH, Scorer, average_precision, contains, rank
+from persona_lib.models.named import imported
+from persona_lib.models.ranking import LIST_LENGTH, average_precision, contains, rank
+from persona_lib.models.scorers import Scorer
 
 HALF_LIFE = 5
 ACCURACY = ("map", "hlu", "mpr")
@@ -77,10 +78,7 @@ def check_metrics(metrics: Metrics) -> dict[str, Metric]:
 
 def _function(given: Any) -> Metric:
     if isinstance(given, str) and ":" in given:
-        try:
-            given = pkgutil.resolve_name(given)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"The metric {given!r} cannot be imported: {error}.") from error
+        given = imported(given)
     if not callable(given):
         check_choice("metric", given, METRICS)
     return given if callable(given) else METRICS[given]

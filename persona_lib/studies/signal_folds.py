@@ -18,7 +18,8 @@ from persona_lib.models.persona.evidence import Evidence, smooth_encoder, stacke
 from persona_lib.models.persona.shared import taste_space
 from persona_lib.models.persona.shrinkage import averaged_slopes
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer, rank
+from persona_lib.models.ranking import rank
+from persona_lib.models.scorers import Scorer
 from persona_lib.models.signals import Encoder
 
 Columns = tuple[np.ndarray, list[int]]  # a row of features per user, and the width of each block

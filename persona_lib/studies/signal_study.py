@@ -18,7 +18,8 @@ from persona_lib.errors import InputError, check_whole
 from persona_lib.models.base import Recommender
 from persona_lib.models.popular import MostPopular
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import LIST_LENGTH, Scorer, contains
+from persona_lib.models.ranking import LIST_LENGTH, contains
+from persona_lib.models.scorers import Scorer
 from persona_lib.models.signals import AttributeLevels
 from persona_lib.statistics.paired import Estimate, ratio_interval
 from persona_lib.studies import metrics

@@ -6,9 +6,10 @@ import os
 os.environ["TQDM_DISABLE"] = "1"
 
 from persona_lib.threads import THREADS
-from tests.benchmarks.against_peers import cross_domain, fits, lists, studies
+from tests.benchmarks.against_peers import cross_domain, fits, lists
 from tests.benchmarks.on_its_own import limits, newcomer, scale, start_up
 from tests.benchmarks.waits import beside_the_release, defaults, growth, long_tail
+from tests.benchmarks.whole_study import studies
 
 SECTIONS = {run.__name__: run for run in (beside_the_release, long_tail, defaults, growth)}
 SECTIONS |= {

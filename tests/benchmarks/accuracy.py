@@ -70,7 +70,7 @@ class Bench:
         return persona.load(path)
 
     def curve(self, label, model, sizes=None, data=None, **options):
-        options = {"validation_users": 1500, **self.protocol, **options}
+        options = {"validation_users": 1500, "metrics": "map", **self.protocol, **options}
         study = self.kept(
             label, partial(persona.cold_start_study, data or self.data, {"model": model}, sizes, **options)
         )
@@ -82,6 +82,7 @@ class Bench:
         options = {
             "protocol": "interview",
             "mode": "fold-in",
+            "metrics": "map",
             "recommender": recommender,
             **self.protocol,
             **options,

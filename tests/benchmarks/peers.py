@@ -16,6 +16,22 @@ def training_rows(weights, attributes):
 
 
 def fit_irspack(weights, attributes, model):
+    return irspack(weights, attributes, model).learn()
+
+
+def train_irspack(weights, attributes, model, epochs, start=None):
+    """Everyone's rows, the items' and the attributes', after so many epochs from the `start` if there is one."""
+    trainer, active = irspack(weights, attributes, model)._create_trainer(), row_sizes(weights) > 0
+    core, users = trainer.core_trainer, np.zeros((len(active), model.factors), np.float32)
+    if start:
+        core.user, core.item, core.user_feature_weight = start.users[active], *start[1:]
+    for _ in range(epochs):
+        trainer.run_epoch()
+    users[active] = core.user
+    return Factors(users, np.array(core.item), np.array(core.user_feature_weight))
+
+
+def irspack(weights, attributes, model):
     from irspack import IALSRecommender
 
     weights, attributes = training_rows(weights, attributes)
@@ -30,7 +46,7 @@ def fit_irspack(weights, attributes, model):
         train_epochs=model.iterations,
         n_threads=THREADS,
         **(features if attributes.nnz else {}),
-    ).learn()
+    )
 
 
 def best_y(attributes, users):

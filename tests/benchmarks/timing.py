@@ -8,9 +8,9 @@ import sys
 import time
 from functools import cache
 
-import persona_lib as persona
+from tests.benchmarks.shapes import named
 
-load = cache(persona.load_dataset)
+load = cache(named)
 
 
 def timed(work, repeats=1):

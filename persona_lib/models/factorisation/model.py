@@ -16,7 +16,7 @@ from persona_lib.models.factorisation.algorithm1 import algorithm1
 from persona_lib.models.factorisation.loss import loss
 from persona_lib.models.factorisation.solver import Factors, FoldIn, solve
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import HEAD, Factored, Scorer
+from persona_lib.models.scorers import HEAD, Factored, Scorer
 from persona_lib.models.search import Ladder, SelfTuning, Settings, strength
 from persona_lib.models.signals import Encoder, side_by_side
 from persona_lib.storage.format import Saveable

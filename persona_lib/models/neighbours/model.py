@@ -14,7 +14,8 @@ from persona_lib.errors import InputError, check_choice, check_number, check_who
 from persona_lib.models.base import FEEDBACK, Recommender
 from persona_lib.models.neighbours import kernels
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer, tie_order
+from persona_lib.models.ranking import tie_order
+from persona_lib.models.scorers import Scorer
 
 SIMILARITIES = ("personality", "rating", "blend", "random")
 WEIGHTINGS = {"equal": 0, "variance": 1, "inverse-variance": -1}  # powers of a trait's variance

@@ -10,18 +10,17 @@ from scipy import sparse
 
 from persona_lib.data import matrices
 from persona_lib.data.matrices import Matrix
-from persona_lib.models.factorisation.kernels import Csr
 from persona_lib.models.factorisation.padded import kernel_csr
 from persona_lib.models.persona.evidence import Evidence, stacked
+from persona_lib.models.persona.kernels import SPARE, add_product, among, mark_reached
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import HEAD, Narrowing, Scorer
+from persona_lib.models.scorers import HEAD, Narrowing, Scorer
 from persona_lib.models.signals import setting_for
 from persona_lib.storage.format import Saveable
-from persona_lib.threads import in_parallel, kernel, lazy, row_blocks
+from persona_lib.threads import in_parallel, lazy, row_blocks
 
 _SURE = 0.9  # no like is so expected that it counts against an item's companions
 _GROUP_PRIOR = 20  # likes added to each group's, so that a tiny one cannot take over a list
-_SPARE = 64  # columns for what is not scored: sums into a single one would wait on each other
 SMALL = 128  # up to so many items, the directions hold the whole covariance
 PLAIN = ("never", "asked", "always")
 DIAL_NAMES = (
@@ -205,7 +204,7 @@ class Conditioner(
 
         def add_products(scores: np.ndarray, rows: slice, places: np.ndarray) -> np.ndarray:
             for left, right, scales in products:
-                _add_product(scores, rows.start, left, right, places, scales)
+                add_product(scores, rows.start, left, right, places, scales)
             return scores
 
         if shortlist is not None or len(moved) == items:
@@ -216,7 +215,7 @@ class Conditioner(
         def narrow(rows: slice) -> tuple[np.ndarray, np.ndarray, float]:
             is_reached = np.zeros(items, bool)
             for left, right, _ in products:
-                _mark_reached(is_reached, rows.start, rows.stop, left, right)
+                mark_reached(is_reached, rows.start, rows.stop, left, right)
             reached, own = np.flatnonzero(is_reached & (still > -np.inf)), places.copy()
             own[own >= len(moved)] += len(reached)
             own[reached] = len(moved) + np.arange(len(reached))
@@ -226,7 +225,7 @@ class Conditioner(
             return add_products(scores, rows, own), np.append(moved, reached), ceiling
 
         def full(rows: slice) -> np.ndarray:
-            return add_products(_among(taste[rows] @ scoring, moved, self.base), rows, everything)
+            return add_products(among(taste[rows] @ scoring, moved, self.base), rows, everything)
 
         return Narrowing(full, narrow)
 
@@ -246,7 +245,7 @@ class Conditioner(
 
     def _scoring_of(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """What a taste is multiplied by, the items, and each item's column: past the end if none."""
-        places = len(items) + np.arange(len(self.base), dtype=np.uint32) % _SPARE
+        places = len(items) + np.arange(len(self.base), dtype=np.uint32) % SPARE
         places[items] = np.arange(len(items))
         table = np.empty((self.loadings.shape[1] + 1, len(items)), np.float32)
         table[-1] = self.base[items]
@@ -290,54 +289,6 @@ class Conditioner(
         known = self.loadings[answers.surprises.indices[entries]] * filled[..., None]
         taught = solve_answers(known, answers.noise[entries], known @ directions.swapaxes(1, 2))
         return directions - taught.astype(np.float32).swapaxes(1, 2) @ known
-
-
-@kernel
-def _add_product(
-    scores: np.ndarray, first: int, left: Csr, right: Csr, places: np.ndarray, scales: bool
-) -> None:
-    """Add the rows of `left @ right` from `first` on: as they are, or as shares of the positive scores."""
-    added = np.zeros(scores.shape[1] + _SPARE, np.float32)
-    for person in range(len(scores)):
-        entries, own = range(left[0][first + person], left[0][first + person + 1]), scores[person]
-        visits = 0
-        for entry in entries:
-            row, weight = left[1][entry], left[2][entry]
-            visits += right[0][row + 1] - right[0][row]
-            for other in range(right[0][row], right[0][row + 1]):
-                added[places[right[1][other]]] += weight * right[2][other]
-        if 8 * visits > len(own):  # a sweep of the row is then quicker than a second visit
-            for column in range(len(own)):
-                own[column] += added[column] * (max(own[column], np.float32(0)) if scales else np.float32(1))
-            added[:] = 0
-            continue
-        for entry in entries:
-            for other in range(right[0][left[1][entry]], right[0][left[1][entry] + 1]):
-                place = places[right[1][other]]
-                if place < len(own):
-                    own[place] += added[place] * (max(own[place], np.float32(0)) if scales else np.float32(1))
-                    added[place] = 0
-
-
-@kernel
-def _mark_reached(is_reached: np.ndarray, start: int, stop: int, left: Csr, right: Csr) -> None:
-    """The columns in which these rows of `left @ right` have an entry."""
-    for entry in range(left[0][start], left[0][stop]):
-        for other in range(right[0][left[1][entry]], right[0][left[1][entry] + 1]):
-            is_reached[right[1][other]] = True
-
-
-@kernel
-def _among(scores: np.ndarray, columns: np.ndarray, base: np.ndarray) -> np.ndarray:
-    """These scores in their columns, and `base` in the others."""
-    full = np.empty((len(scores), len(base)), np.float32)
-    for person in range(len(scores)):
-        own = full[person]
-        for item in range(len(base)):
-            own[item] = base[item]
-        for place in range(len(columns)):
-            own[columns[place]] = scores[person, place]
-    return full
 
 
 def solve_answers(loadings: np.ndarray, noise: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from persona_lib.data.matrices import Matrix
 from persona_lib.models.persona.companions import companions
 from persona_lib.models.persona.shared import taste_space
 from persona_lib.models.persona.taste import TasteSpace
-from persona_lib.models.ranking import HEAD
+from persona_lib.models.scorers import HEAD
 from persona_lib.models.signals import Encoder
 from persona_lib.storage.format import Saveable
 from persona_lib.threads import lazy

@@ -18,7 +18,7 @@ from persona_lib.models.persona.evidence import Evidence, Features, smooth_encod
 from persona_lib.models.persona.explanation import contributions
 from persona_lib.models.persona.shared import taste_space
 from persona_lib.models.profiles import Profiles
-from persona_lib.models.ranking import Scorer
+from persona_lib.models.scorers import Scorer
 from persona_lib.models.signals import Encoder, setting_for
 from persona_lib.threads import blas_threads
 

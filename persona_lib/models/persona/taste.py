@@ -11,7 +11,7 @@ from persona_lib.data import matrices
 from persona_lib.data.matrices import Matrix
 from persona_lib.models.factorisation.products import gram_product, product
 from persona_lib.models.factorisation.solver import square_root
-from persona_lib.models.ranking import HEAD
+from persona_lib.models.scorers import HEAD
 from persona_lib.threads import blas_threads, in_parallel, lazy, row_blocks
 
 _POWER_STEPS, _QUICK_STEPS = 8, 4
