@@ -8,7 +8,7 @@ data alone, never from the number of threads, which keeps results the same on an
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
 from typing import Any, TypeVar
@@ -44,9 +44,9 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool per process: a forked child inherits the object but not its threads."""
-    return ThreadPoolExecutor(THREADS)
+def _pool(process: int) -> tuple[ThreadPoolExecutor, set[Future[None]]]:
+    """A pool and its unfinished jobs, per process: a forked child inherits the object but not its threads."""
+    return ThreadPoolExecutor(THREADS), set()
 
 
 def blas_threads(limit: int) -> AbstractContextManager[Any]:
@@ -65,7 +65,7 @@ def in_parallel(
     if THREADS == 1:
         with blas_threads(1):
             return [work(block) for block in blocks]
-    outer = getattr(_this_thread, "calls", ())
+    outer, (pool, jobs) = getattr(_this_thread, "calls", ()), _pool(os.getpid())
     waiting, over = iter(list(enumerate(blocks))), threading.Event()
     results: list[Any] = [None] * len(blocks)
 
@@ -88,8 +88,12 @@ def in_parallel(
             _this_thread.calls = outer
 
     with blas_threads(1):
-        count = min(THREADS, len(blocks)) - bool(outer)
-        helpers = [_pool(os.getpid()).submit(take_blocks) for _ in range(count)]
+        # A job that queued behind busy workers would keep its arrays alive until the outer call ended.
+        count = min(THREADS - len(jobs), len(blocks) - 1) if outer else min(THREADS, len(blocks))
+        helpers = [pool.submit(take_blocks) for _ in range(count)]
+        for helper in helpers:
+            jobs.add(helper)
+            helper.add_done_callback(jobs.discard)
         try:
             if outer:  # a worker that only waited on its own pool could hang
                 take_blocks()

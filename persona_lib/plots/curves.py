@@ -127,9 +127,8 @@ def plot_plans(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
             _PLANS.get(str(name), str(name)),
         )
     as_percent(ax.yaxis)
-    _finish(
-        ax, f"Gain in the first list ({_label(summary, summary.attrs.get('metric', 'map'))})", legend=False
-    ).set_xlabel("Questions asked")
+    label = _label(summary, summary.attrs.get("metric", "map"))
+    _finish(ax, f"Gain in the first list's {label}", legend=False).set_xlabel("Questions asked")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
 

@@ -20,7 +20,7 @@ def fit_irspack(weights, attributes, model):
 
 
 def train_irspack(weights, attributes, model, epochs, start=None):
-    """Everyone's rows, the items' and the attributes', after so many epochs from the `start` if there is one."""
+    """Everyone's rows, the items' and the attributes', after so many epochs from any `start`."""
     trainer, active = irspack(weights, attributes, model)._create_trainer(), row_sizes(weights) > 0
     core, users = trainer.core_trainer, np.zeros((len(active), model.factors), np.float32)
     if start:
