@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import threading
+import time
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -179,14 +181,34 @@ def test_a_verdict_on_a_model_of_your_own():
 
 @pytest.mark.skipif(threads.THREADS < 2, reason="needs two threads")
 def test_nested_work_keeps_its_order_is_shared_and_passes_errors_on():
-    meeting = threading.Barrier(2, timeout=60)  # passed only if an idle thread joins the other's inner work
+    def inner(part):
+        time.sleep(0.01)
+        return part, threading.get_ident()
 
     def outer(number):
-        return threads.in_parallel(lambda part: (meeting.wait(), part)[1], [3, 4]) if number else []
+        for _ in range(1000 * number):  # until the other thread has fallen idle, and joins in
+            parts, workers = zip(*threads.in_parallel(inner, [3, 4]), strict=True)
+            if len(set(workers)) == 2:
+                return parts
 
-    assert threads.in_parallel(outer, [0, 1]) == [[], [3, 4]]
+    assert threads.in_parallel(outer, [0, 1]) == [None, (3, 4)]
     with pytest.raises(ZeroDivisionError):
         threads.in_parallel(lambda a: threads.in_parallel(lambda b: 1 / (a * b), range(1, 50)), range(-3, 3))
+
+
+def test_nested_work_frees_its_arrays_while_every_core_is_busy():
+    meeting = threading.Barrier(threads.THREADS, timeout=60)
+
+    def outer(_):
+        meeting.wait()
+        freed = weakref.ref(table := np.arange(4))
+        threads.in_parallel(table.item, range(4))
+        del table
+        is_freed = freed() is None
+        meeting.wait()
+        return is_freed
+
+    assert all(threads.in_parallel(outer, range(threads.THREADS)))
 
 
 def test_a_verdict_and_a_study_do_not_depend_on_the_number_of_threads(monkeypatch):

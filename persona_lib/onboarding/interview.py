@@ -10,7 +10,6 @@ import pandas as pd
 
 from persona_lib.data.dataset import TABLES, Dataset
 from persona_lib.errors import InputError, check_whole
-from persona_lib.models.persona.conditioning import Dials
 from persona_lib.models.persona.evidence import Evidence, Features
 from persona_lib.models.persona.model import PersonaRecommender
 from persona_lib.models.ranking import rank
@@ -123,8 +122,8 @@ class Interview(PersonaRecommender, tag="interview", keeps="costs exclude blocks
         _ = self._prices  # a misspelt exclusion must not wait for the first newcomer
         return self
 
-    def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> Evidence:
-        evidence = super()._gather(data, encoder, features, dials)
+    def _gather(self, data: Dataset, encoder: Encoder, features: Features, *rest: Any) -> Evidence:
+        evidence = super()._gather(data, encoder, features, *rest)
         wanted = [block for block in features if getattr(self, setting_for(block, "trust")) != 0]
         self.blocks = tuple(block for block in wanted if block in TABLES)
         table, attributes = about_people(data, self.blocks)

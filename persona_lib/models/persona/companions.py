@@ -39,7 +39,10 @@ def companions(likes: Matrix, weights: np.ndarray, mean: np.ndarray, seed: int) 
 
 @kernel
 def _strongest(by_item: Csr, by_user: Csr, first: int, mean: np.ndarray, result: Csr) -> None:
-    """Rows of `by_item @ by_user` from `first` on: the largest entries, without a tie at the cut."""
+    """Rows of `by_item @ by_user` from `first` on: the largest entries, without a tie at the cut.
+
+    All of a user's entries are equal, so those of `by_user` are not read.
+    """
     totals, filled = np.zeros(len(mean), np.float32), 0
     items, values = np.empty(len(mean) + 1, np.uint32), np.empty(len(mean) + 1, np.float32)
     bits = values.view(np.int32)  # positive floats sort as their bits do
@@ -47,10 +50,10 @@ def _strongest(by_item: Csr, by_user: Csr, first: int, mean: np.ndarray, result:
         fans, count = range(by_item[0][first + row], by_item[0][first + row + 1]), np.uint64(0)
         visits = 0
         for fan in fans:
-            user, weight = by_item[1][fan], by_item[2][fan]
+            user, weight = by_item[1][fan], by_item[2][fan] * by_item[2][fan]
             visits += by_user[0][user + 1] - by_user[0][user]
             for like in range(by_user[0][user], by_user[0][user + 1]):
-                totals[by_user[1][like]] += weight * by_user[2][like]
+                totals[by_user[1][like]] += weight
         if visits > len(mean):
             for item in range(np.uint64(len(mean))):
                 count = _take(totals, item, items, values, count)

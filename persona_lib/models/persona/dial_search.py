@@ -4,7 +4,7 @@ Popularity is the starting point. Each block of signals, and then the answers as
 clearly beats doing without, so that on data where it says nothing, the model stays where it started.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -187,6 +187,8 @@ class DialSearch:
         self._gather()
         ladders, start = self._for_answers()
         bold = self._with(dials, start)
+        if bold.boldness and bold.companion_share:
+            self._gather(lambda others: others.evidence.companions)
         for name in ("boldness", *ladders):
             bold = self._climb(bold, {name: ladders[name]}, [NOTHING, *games])
         # Someone who holds the boldness expects it to act, and the plain covariance has none.
@@ -199,9 +201,9 @@ class DialSearch:
         """A third of the users, who are enough where the answer is plain."""
         return self.trials[: -(-len(self.trials) // 3)]
 
-    def _gather(self) -> None:
+    def _gather(self, part: Callable[[_Others], object] = lambda others: others.by_popularity) -> None:
         """Trials share their fold's evidence, which must be there before they run side by side."""
-        in_parallel(lambda others: others.by_popularity, list({trial.others: 0 for trial in self.trials}))
+        in_parallel(part, list({trial.others: 0 for trial in self.trials}))
 
     def _for_answers(self) -> tuple[dict[str, Ladder], dict[str, Any]]:
         """The dials that can make a difference here, and where to start from."""

@@ -17,10 +17,11 @@ from persona_lib.models.persona.dial_search import DialSearch
 from persona_lib.models.persona.evidence import Evidence, Features, smooth_encoder
 from persona_lib.models.persona.explanation import contributions
 from persona_lib.models.persona.shared import taste_space
+from persona_lib.models.persona.taste import TasteSpace
 from persona_lib.models.profiles import Profiles
 from persona_lib.models.scorers import Scorer
 from persona_lib.models.signals import Encoder, setting_for
-from persona_lib.threads import blas_threads
+from persona_lib.threads import blas_threads, in_parallel
 
 
 @dataclass(eq=False, repr=False)
@@ -91,22 +92,32 @@ class PersonaRecommender(
         return {name: value for name in DIAL_NAMES.split() if (value := getattr(self, name)) is not None}
 
     def learn(self, data: Dataset) -> None:
+        check_likes(data)
+        # The search often leaves a core idle, and the directions do not depend on it.
+        (encoder, features, dials), space = in_parallel(lambda step: step(data), [self._search, self._space])
         with blas_threads(1):
-            encoder = smooth_encoder(data, list(filter(self.uses, data.blocks)), self.seed)
-            features = encoder.encode(data)
-            held, groups = self._held, self._seen(data).domain.groups
-            if isinstance(trust := self.item_trust, Mapping):
-                for name in trust if groups else ():
-                    check_choice("item attribute", name, groups)
-                held["item_trust"] = tuple(trust.items())
-            elif trust is not None or not groups:
-                held["item_trust"] = tuple((name, trust) for name in groups)
-            dials, idle = Dials(**held), {f"{block}_trust" for block in ("trait", "attribute", "source")}
-            idle |= {"plain"} if "boldness" in held else set()
-            idle -= {setting_for(block, "trust") for block in features}
-            if asdict(dials).keys() - held.keys() - idle:
-                dials = DialSearch(self._seen(data), encoder, features, held, self.seed).best()
-            self._gather(data, encoder, features, dials)
+            self._gather(data, encoder, features, dials, space)
+
+    def _search(self, data: Dataset) -> Any:
+        encoder = smooth_encoder(data, list(filter(self.uses, data.blocks)), self.seed)
+        features = encoder.encode(data)
+        held, groups = self._held, self._seen(data).domain.groups
+        if isinstance(trust := self.item_trust, Mapping):
+            for name in trust if groups else ():
+                check_choice("item attribute", name, groups)
+            held["item_trust"] = tuple(trust.items())
+        elif trust is not None or not groups:
+            held["item_trust"] = tuple((name, trust) for name in groups)
+        dials, idle = Dials(**held), {f"{block}_trust" for block in ("trait", "attribute", "source")}
+        idle |= {"plain"} if "boldness" in held else set()
+        idle -= {setting_for(block, "trust") for block in features}
+        if asdict(dials).keys() - held.keys() - idle:
+            dials = DialSearch(self._seen(data), encoder, features, held, self.seed).best()
+        return encoder, features, dials
+
+    def _space(self, data: Dataset) -> Any:
+        """As many directions as validation had, so that the first few are found just as exactly."""
+        return taste_space(check_likes(data), self.factors or Dials.factors, self.seed)
 
     def refit(self, data: Dataset) -> Self:
         """Learn from the new likes, with the dials as they are."""
@@ -114,7 +125,7 @@ class PersonaRecommender(
             return self.fit(data)
         with blas_threads(1):
             encoder = self.conditioner.encoder
-            self._gather(data, encoder, encoder.encode(data), self.conditioner.dials)
+            self._gather(data, encoder, encoder.encode(data), self.conditioner.dials, self._space(data))
         self._data = data
         return self
 
@@ -174,10 +185,10 @@ class PersonaRecommender(
     def _seen(self, data: Dataset) -> Dataset:
         return data.with_item_attributes(None) if self.item_trust == 0 else data
 
-    def _gather(self, data: Dataset, encoder: Encoder, features: Features, dials: Dials) -> Evidence:
+    def _gather(
+        self, data: Dataset, encoder: Encoder, features: Features, dials: Dials, space: TasteSpace
+    ) -> Evidence:
         """Gives the evidence behind `for_questions`."""
-        # As many directions as validation had, so that the first few are found just as exactly.
-        space = taste_space(check_likes(data), self.factors or Dials.factors, self.seed)
         evidence = Evidence(self._seen(data), encoder, features, space, self.seed)
         self.conditioner: Conditioner = Conditioner(evidence, dials)
         self.plain_conditioner = None
