@@ -120,6 +120,7 @@ def test_row_order_and_repeats_do_not_matter(data):
             {"mf": persona.PersonalityMF()},
             [0, 2],
             control=True,
+            folds=2,
         ).per_user()
         for rows, scores in [(likes, traits), jumbled]
     )
@@ -129,7 +130,7 @@ def test_row_order_and_repeats_do_not_matter(data):
 def test_personality_gains_only_where_the_generator_plants_it(study):
     assert study.compare("mf", "mf (shuffled)").loc[0, "ratio_low"] > 1.2
     null = persona.load_dataset("synthetic", effect=0, users=12_000)
-    flat = persona.cold_start_study(null, {"mf": persona.PersonalityMF()}, [0], control=True)
+    flat = persona.cold_start_study(null, {"mf": persona.PersonalityMF(12, 32, 3)}, [0], control=True)
     test = flat.compare("mf", "mf (shuffled)").loc[0]
     assert 0.95 < test["ratio_low"] < 1 < test["ratio_high"] < 1.05
 

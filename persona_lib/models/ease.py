@@ -82,7 +82,7 @@ class EASE(SelfTuning, tag="ease", keeps=f"{' '.join(_BOUNDS)} use_item_attribut
             gram[:, block] = (columns[block] @ inputs).toarray().T
         gram[np.diag_indices_from(gram)] += self._dial("regularization")
         try:
-            with blas_threads(THREADS):
+            with blas_threads(THREADS if len(gram) > 2000 else 1):  # on less, they only wait on each other
                 precision = linalg.inv(gram, overwrite_a=True, check_finite=False, assume_a="pos").T
         except linalg.LinAlgError as error:
             raise InputError(

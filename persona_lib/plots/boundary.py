@@ -94,8 +94,6 @@ def _margin(ax: Axes, margin: float) -> None:
 def _finish(ax: Axes, xlabel: str) -> Axes:
     ax.set(xlabel=xlabel)
     ax.locator_params(axis="x", integer=True)
-    if ax.get_title():
-        ax.legend()
-    else:  # the margin's band and the lines cross the whole plot, so no corner is free
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+    # The margin's band and the lines cross the whole plot, so no corner is free. A title may go above.
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=4.2, ncols=2)
     return ax
