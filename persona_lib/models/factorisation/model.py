@@ -28,8 +28,9 @@ MOST_FACTORS = 1024
 MOST_CONFIDENCE = 1e9
 _PENALTIES, _MOST_ALPHA = (1e-6, 1e12), 1e6
 ITERATIONS, _TRIAL_ITERATIONS, _MOST_ITERATIONS = 15, 12, 300
-# Over the number of likes, the tolerance of a refit: more data has narrower intervals, and must come closer.
-_SETTLED = 8
+# A refit's tolerance falls with the likes, since more data has narrower intervals. With many it falls with
+# their square, since weak directions then matter, and settle slowly.
+_SETTLED, _MANY_LIKES, _FINEST = 8, 350_000, 3e-7
 _TRIAL_LIKES = 300_000
 
 
@@ -176,7 +177,8 @@ class ImplicitMF(
             return super().refit(data)
         attributes = self.solution.user_attributes
         attributes = self._attributes(data) if attributes is None else attributes
-        tolerance = _SETTLED / check_likes(data).nnz
+        likes = check_likes(data).nnz
+        tolerance = max(_SETTLED / likes * min(_MANY_LIKES / likes, 1), _FINEST)
         self._solve(data, attributes, self.solution.factors, _MOST_ITERATIONS, tolerance)
         self._data = data
         return self
