@@ -20,6 +20,7 @@ WANTED_USERS = 100
 
 # What the studies take, in bytes, rounded well up from the peaks measured on large datasets.
 _FIXED, _PER_USER, _PER_ITEM, _PER_LIKE, _PER_TEST_USER = 300e6, 1_500, 10_000, 150, 10_000
+_SHARED_PER_LIKE, _MOST_SHARED = 1_500, 450e6  # the folds' taste spaces, which the studies share
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -117,7 +118,8 @@ def memory_needed(data: Dataset, test_users: int) -> float:
     """Bytes that the studies take, beyond the dataset itself."""
     domains = [data.domains[name] for name in (data.target, *data.sources)]
     by_domain = sum(_PER_ITEM * len(domain.items) + _PER_LIKE * domain.matrix.nnz for domain in domains)
-    return _FIXED + _PER_USER * len(data.users) + _PER_TEST_USER * test_users + by_domain
+    shared = min(_SHARED_PER_LIKE * data.likes.nnz, _MOST_SHARED)
+    return _FIXED + _PER_USER * len(data.users) + _PER_TEST_USER * test_users + by_domain + shared
 
 
 def memory_free() -> float:
