@@ -2,9 +2,12 @@
 
 nbval compares text exactly, and pictures not at all. Sums of float32 differ between processors, which can
 swap two items in a list and so move a mean slightly. Under numba's generic processor and OpenBLAS's Nehalem
-and Sandybridge kernels, chapters 01 to 03 print the same numbers, and no point of a figure moves by more
-than 0.00003 of its panel's range. So words, whole numbers and numbers of one or two digits must be equal.
-A longer decimal may round the other way, and move by RELATIVE of its size.
+kernels, every chapter on generated data passes this: words, whole numbers and decimals of one or two digits
+must be equal. A longer decimal, or a percentage with a decimal, may round the other way, and move by
+RELATIVE of its size.
+
+On a small real catalogue, rounding can also tip one fold's search to another setting. Without FMA, that
+moves a gain in chapter 09 by 1.2 points, and one verdict with it. Cells tagged "searched" allow for this.
 """
 
 import os
@@ -21,13 +24,16 @@ from tools.refresh import NEEDS_REAL_DATA
 RELATIVE = Decimal("0.0001")
 OF_THE_RANGE = 0.002  # how far a figure's point may move: less than a pixel
 MEASURED = re.compile(r"(?<![\w.])([-+−]?\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]\d+|(?=%)))")
+A_SEARCH = 1.5  # points of a percentage, or verdicts in a count
+NUMBER, VERDICT = re.compile(r"([-+]?\d+(?:\.\d+)?)"), re.compile("holds|fails|cannot tell")
 
 
-def close(first, second):
+def close(first, second, is_percent=False):
     first, second = (Decimal(number.replace("−", "-")) for number in (first, second))
     last_place = Decimal(10) ** min(first.as_tuple().exponent, second.as_tuple().exponent)
     size = max(abs(first), abs(second))
-    return abs(first - second) <= min(last_place, size / 100) + RELATIVE * size
+    rounding = last_place if is_percent and last_place < 1 else min(last_place, size / 100)
+    return abs(first - second) <= rounding + RELATIVE * size
 
 
 def agree(first, second):
@@ -36,7 +42,14 @@ def agree(first, second):
     if len(first) != len(second):
         return False
     same_words = all(a.split() == b.split() for a, b in zip(first[::2], second[::2], strict=True))
-    return same_words and all(map(close, first[1::2], second[1::2]))
+    are_percent = (after.startswith("%") for after in first[2::2])
+    return same_words and all(map(close, first[1::2], second[1::2], are_percent))
+
+
+def agree_after_a_search(first, second):
+    first, second = (NUMBER.split(VERDICT.sub("", text)) for text in (first, second))
+    pairs = zip(first[1::2], second[1::2], strict=True)
+    return first[::2] == second[::2] and all(abs(float(a) - float(b)) <= A_SEARCH for a, b in pairs)
 
 
 def shown(outputs):
@@ -70,7 +83,8 @@ def draw_the_same(first, second):
 
 
 def compare_outputs(cell, computed, committed):
-    for read, same in ((shown, agree), (panels, draw_the_same)):
+    is_searched = "searched" in cell.cell.metadata.get("tags", ())
+    for read, same in ((shown, agree_after_a_search if is_searched else agree), (panels, draw_the_same)):
         now, before = read(computed), read(committed)
         if len(now) != len(before) or not all(map(same, now, before)):
             cell.comparison_traceback = ["Committed:", *map(str, before), "", "Computed now:", *map(str, now)]

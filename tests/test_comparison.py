@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import pytest
-from nbformat.v4 import new_output
+from nbformat.v4 import new_code_cell, new_output
 
 from persona_lib.plots.saving import digest
-from tests.nbval_plugin import agree, compare_outputs
+from tests.nbval_plugin import agree, agree_after_a_search, compare_outputs
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,8 @@ from tests.nbval_plugin import agree, compare_outputs
         ("0.02", "0.021", False),
         ("37% more", "38% more", False),
         ("37.4% more", "37.5% more", True),
+        ("-8.0% to", "-7.9% to", True),
+        ("-8.0% to", "-7.8% to", False),
         ("MAP 0.1234", "MAP 0.1235", True),
         ("MAP 0.1234", "MAP 0.1236", False),
         ("0.1234567", "0.1234589", True),
@@ -34,6 +36,12 @@ from tests.nbval_plugin import agree, compare_outputs
 )
 def test_the_tolerance_admits_rounding_only(committed, computed, passes):
     assert agree(committed, computed) == agree(computed, committed) == passes
+
+
+def test_a_search_may_move_a_gain_by_a_point_or_so_and_no_more():
+    assert agree_after_a_search("radio: +3.2%, holds", "radio: +2.4%, cannot tell")
+    assert not agree_after_a_search("radio: +3.2%, holds", "radio: +1.2%, holds")
+    assert not agree_after_a_search("higher by 3.2%", "lower by 3.2%")
 
 
 USUAL = {"line": 0.02, "band": 0.04, "bar": 0.05, "rule": 0.06, "span": 0.07, "dot": 0.08, "cell": 0.09}
@@ -59,12 +67,16 @@ def drawn(**changes):
 
 @pytest.mark.parametrize("part", USUAL)
 def test_a_figure_may_move_by_rounding_only(part):
-    assert compare_outputs(SimpleNamespace(), drawn(**{part: USUAL[part] + 1e-5}), drawn())
-    assert not compare_outputs(SimpleNamespace(), drawn(**{part: USUAL[part] + 0.001}), drawn())
+    assert compare_outputs(
+        SimpleNamespace(cell=new_code_cell()), drawn(**{part: USUAL[part] + 1e-5}), drawn()
+    )
+    assert not compare_outputs(
+        SimpleNamespace(cell=new_code_cell()), drawn(**{part: USUAL[part] + 0.001}), drawn()
+    )
 
 
 @pytest.mark.parametrize("part", WORDS)
 def test_a_figures_words_may_not_change(part):
-    cell = SimpleNamespace()
+    cell = SimpleNamespace(cell=new_code_cell())
     assert not compare_outputs(cell, drawn(**{part: "another"}), drawn())
     assert "another" in "".join(cell.comparison_traceback)

@@ -16,12 +16,6 @@ from tests.benchmarks.timing import in_new_process, load, timed
 
 IMPORT = "import numpy as np, pandas as pd, persona_lib as persona\n"
 GENERATE = IMPORT + "data = persona.load_dataset('synthetic-paper', source='movies', users={})\n"
-WIDE = (
-    IMPORT + "rng = np.random.default_rng(0); user = (100_000 * rng.random(2_000_000) ** 2).astype(int)\n"
-    "item = (100_000 * rng.random(len(user)) ** 3 + 100 * (user % 10)).astype(int) % 100_000\n"
-    "traits = pd.DataFrame(rng.uniform(1, 5, (100_000, 5)), columns=persona.TRAITS).rename_axis('user')\n"
-    "data = persona.read_dataset(pd.DataFrame({'user': user, 'item': item}), traits.reset_index(), (1, 5))"
-)
 
 
 def median_ms(call):
@@ -89,11 +83,6 @@ def scale():
                 GENERATE.format(users) + warm,
                 f"persona.{model}(64, 10, 10).fit(data)",
             )
-        study = "persona.cold_start_study(data, {'mf': persona.PersonalityMF(10, 0.015, 1)}).summary()"
-        jobs[f"A whole study, k = 10, {label}"] = GENERATE.format(users), study
-    jobs["PersonaRecommender, Table 1"] = GENERATE.format(159_551), "persona.PersonaRecommender().fit(data)"
-    jobs["PersonaRecommender, 100,000 items"] = WIDE, "persona.PersonaRecommender().fit(data)"
-    jobs["verdict, pers-bias"] = IMPORT + "data = persona.load_dataset('pers-bias')", "persona.verdict(data)"
     for label, options in (
         ("sid-images", "'sid-images'"),
         ("5,000 × 200", "'synthetic-ratings', users=5000, items=200"),
